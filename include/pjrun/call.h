@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <span>
+
+#include "pjrun/api.h"
+#include "pjrun/array.h"
+#include "pjrun/error.h"
+#include "pjrun/signature.h"
+
+namespace pjrun {
+
+struct Feedback {
+  Selector output;
+  Selector input;
+};
+
+/// A function with memory of its own for its inputs and outputs. One thread uses it at a time.
+///
+/// Its spans are row-major, and stay valid for its life. Inputs keep their values from one run to
+/// the next, unless they are fed back. It keeps the function alive.
+class PJRUN_API Call {
+ public:
+  Call(Call&&) noexcept;
+  Call& operator=(Call&&) noexcept;
+  ~Call();
+
+  /// Copies `values`, which must have the input's type and shape.
+  void set_input(const Selector& input, const ArrayView& values);
+
+  /// The input's memory, to be written in place. It starts as zeros, and now counts as set.
+  template <NativeElement T>
+  std::span<T> input(const Selector& which) {
+    return detail::span_as<T>(input_bytes(which, element_type_of<T>()));
+  }
+
+  /// The output's memory, which each run overwrites.
+  template <NativeElement T>
+  std::span<const T> output(const Selector& which) const {
+    return detail::span_as<const T>(output_bytes(which, element_type_of<T>()));
+  }
+
+  /// For types that C++ lacks, such as bfloat16. `element` is checked if it is given.
+  std::span<std::byte> input_bytes(const Selector& which, std::optional<ElementType> element = {});
+  std::span<const std::byte> output_bytes(const Selector& which,
+                                          std::optional<ElementType> element = {}) const;
+
+  Array copy_output(const Selector& which) const;
+
+  /// After each run, the output is copied to the input. The first value still has to be set.
+  void feed_back(const Feedback& feedback);
+
+  /// On the direct engine, this makes no allocation, lock or system call.
+  void run();
+
+  /// The same, for callers that cannot take an exception. Empty on success.
+  [[nodiscard]] std::optional<Error> try_run() noexcept;
+
+  struct State;
+
+ private:
+  friend class Function;
+  explicit Call(std::unique_ptr<State> state);
+
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace pjrun

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <array>
+#include <concepts>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "pjrun/api.h"
+#include "pjrun/array.h"
+#include "pjrun/array_file.h"
+#include "pjrun/call.h"
+#include "pjrun/executable_info.h"
+#include "pjrun/program_info.h"
+#include "pjrun/signature.h"
+
+namespace pjrun {
+
+/// A compiled program. It is thread-safe, and outlives its runtime. Copies share their weights.
+class PJRUN_API Function {
+ public:
+  const ProgramInfo& program() const noexcept;
+  const Leaves& inputs() const noexcept { return program().signature.inputs; }
+  const Leaves& outputs() const noexcept { return program().signature.outputs; }
+
+  /// Direct or PJRT, and why.
+  Engine engine() const noexcept;
+  const std::string& engine_reason() const noexcept;
+  /// Such as "cpu:0".
+  const std::string& device() const noexcept;
+  ExecutableInfo executable() const;
+
+  /// Makes an input a weight: one copy, shared by every Call. Binding it again counts from each
+  /// Call's next run, and is safe while they run.
+  void bind(const Selector& input, Array values);
+  void bind(const Selector& input, const ArrayView& values);
+
+  /// Binds each array to the input that it names, by path or as "arr_N". A run sees all of them
+  /// change or none.
+  void bind(std::vector<NamedArray> weights);
+
+  /// Allocates everything that runs will need, and touches every page of it.
+  Call prepare() const;
+
+  /// One run. The arguments are the inputs that are not bound, in order.
+  std::vector<Array> call(std::span<const ArrayView> arguments) const;
+
+  template <std::convertible_to<ArrayView>... Arguments>
+  std::vector<Array> operator()(const Arguments&... arguments) const {
+    return call(std::array<ArrayView, sizeof...(Arguments)>{ArrayView(arguments)...});
+  }
+
+  struct State;
+  explicit Function(std::shared_ptr<State> state) : state_(std::move(state)) {}
+
+ private:
+  std::shared_ptr<State> state_;
+};
+
+}  // namespace pjrun

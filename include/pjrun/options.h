@@ -1,0 +1,78 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "pjrun/attribute.h"
+#include "pjrun/executable_info.h"
+
+namespace pjrun {
+
+struct CpuOptions {
+  int device_count = 1;
+  /// The size of the plugin's thread pools. By default, the cores that the process may use.
+  std::optional<int> thread_count;
+};
+
+enum class GpuAllocator { bfc, platform, cuda_async };
+
+/// For CUDA, ROCm and oneAPI. Memory is taken as it is needed, never reserved in advance.
+struct GpuOptions {
+  /// The driver's ordinals. By default, all.
+  std::optional<std::vector<int>> visible_devices;
+  /// The most of a device's memory to use, above 0 and up to 1.
+  std::optional<double> memory_fraction;
+  std::optional<GpuAllocator> allocator;
+};
+
+struct CacheOptions {
+  bool enabled = true;
+  /// By default $PJRUN_CACHE_DIR, or pjrun under $XDG_CACHE_HOME or ~/.cache.
+  std::filesystem::path directory;
+  /// Past this, the entries used longest ago are removed.
+  std::uint64_t max_bytes = std::uint64_t{2} << 30;
+};
+
+struct RuntimeOptions {
+  /// If any are given, here or else in $PJRT_PLUGIN_PATH, no others are searched for.
+  std::vector<std::filesystem::path> plugins;
+  /// The default device, such as "cuda" or "cuda:1". By default $PJRUN_DEVICE, or the best.
+  std::string device;
+  CpuOptions cpu;
+  GpuOptions gpu;
+  CacheOptions cache;
+
+  /// The pjrun-worker program, if it is not beside the library.
+  std::filesystem::path worker;
+  std::chrono::duration<double> compile_timeout = std::chrono::minutes(10);
+  /// How long a plugin may take to start when it is tried.
+  std::chrono::duration<double> probe_timeout = std::chrono::seconds(60);
+
+  /// Plugins read a few settings only from the environment. pjrun sets those that are unset,
+  /// which is unsafe while another thread reads the environment. False leaves it alone.
+  bool set_environment = true;
+
+  /// Called on the loading thread a few times a second while it waits for a compile. Throwing
+  /// from it cancels the compile.
+  std::function<void(std::chrono::duration<double> elapsed)> on_compile_progress;
+  /// By default, warnings go to stderr.
+  std::function<void(std::string_view message)> on_warning;
+};
+
+struct LoadOptions {
+  Engine engine = Engine::automatic;
+  /// By default the runtime's, or the best that the program was exported for.
+  std::string device;
+  /// XLA's flags by name, such as {"xla_cpu_prefer_vector_width", 512}. $XLA_FLAGS wins.
+  Attributes compile_flags;
+  /// Lets the PJRT engine use oneDNN on x86-64.
+  bool onednn = false;
+};
+
+}  // namespace pjrun

@@ -1,0 +1,93 @@
+#include "pjrun/array_file.h"
+
+#include <sys/stat.h>
+
+#include <set>
+
+#include "array/array_format.h"
+#include "array/npy.h"
+#include "array/npz.h"
+#include "array/safetensors.h"
+#include "base/fail.h"
+#include "base/text.h"
+
+namespace pjrun {
+namespace {
+
+constexpr std::size_t max_piped_bytes = std::size_t{4} << 30;
+
+std::vector<NamedArray> parse_arrays(std::string_view bytes) {
+  const std::optional<ArrayFormat> format = recognise_array_format(bytes);
+  if (format == ArrayFormat::npz) return read_npz(bytes);
+  if (format == ArrayFormat::safetensors) return read_safetensors(bytes);
+  if (format == ArrayFormat::npy) {
+    std::vector<NamedArray> arrays;
+    arrays.push_back(read_npy(bytes));
+    return arrays;
+  }
+  reject_known_foreign(bytes);
+  reject("it is not an .npy, .npz or .safetensors file");
+}
+
+void require_distinct_names(std::span<const NamedArray> arrays) {
+  std::set<std::string_view> names;
+  for (const NamedArray& named : arrays) {
+    if (!names.insert(named.name).second)
+      reject("two arrays are named '{}'", printable(named.name));
+  }
+}
+
+}  // namespace
+
+std::optional<ArrayFormat> recognise_array_format(std::string_view bytes) {
+  if (bytes.starts_with(npy_magic)) return ArrayFormat::npy;
+  if (looks_like_safetensors(bytes)) return ArrayFormat::safetensors;
+  if (bytes.starts_with(zip_magic)) return ArrayFormat::npz;
+  return std::nullopt;
+}
+
+void reject_known_foreign(std::string_view bytes) {
+  if (bytes.empty()) reject("the file is empty");
+  if (bytes.starts_with('\x80')) reject("it is a Python pickle, which pjrun never loads");
+  if (bytes.starts_with("\x1f\x8b")) reject("it is compressed with gzip; unpack it first");
+  if (bytes.starts_with("version https://git-lfs")) {
+    reject("it is a Git LFS pointer; fetch the real file with 'git lfs pull'");
+  }
+}
+
+ArrayFormat format_for_writing(const std::filesystem::path& path, std::size_t array_count) {
+  const std::string extension = lowercase(path.extension().native());
+  if (extension == ".npz") return ArrayFormat::npz;
+  if (extension == ".safetensors") return ArrayFormat::safetensors;
+  if (extension != ".npy") reject("the name must end in .npy, .npz or .safetensors");
+  if (array_count != 1) {
+    reject("an .npy file holds one array, and there are {}; use .npz or .safetensors", array_count);
+  }
+  return ArrayFormat::npy;
+}
+
+std::vector<NamedArray> read_arrays(const std::filesystem::path& path) {
+  return while_doing("cannot read " + path.native(), [&] {
+    const File file = File::open(path);
+    const bool regular = S_ISREG(file.status().st_mode);
+    std::vector<NamedArray> arrays =
+        parse_arrays((regular ? file.map() : file.read(max_piped_bytes)).view());
+    require_distinct_names(arrays);
+    return arrays;
+  });
+}
+
+void write_arrays(const std::filesystem::path& path, std::span<const NamedArray> arrays) {
+  while_doing("cannot write " + path.native(), [&] {
+    const ArrayFormat format = format_for_writing(path, arrays.size());
+    require_distinct_names(arrays);
+    replace_file(path, [&](const File& file) {
+      if (format == ArrayFormat::npz) return write_npz(file, arrays);
+      if (format == ArrayFormat::safetensors) return write_safetensors(file, arrays);
+      file.write(npy_header(arrays[0].array.type()));
+      file.write(as_text(arrays[0].array.bytes()));
+    });
+  });
+}
+
+}  // namespace pjrun

@@ -1,0 +1,181 @@
+#include "array/safetensors.h"
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <nlohmann/json.hpp>
+#include <set>
+#include <tuple>
+
+#include "base/byte_reader.h"
+#include "base/code_table.h"
+#include "base/text.h"
+
+namespace pjrun {
+namespace {
+
+using enum ElementType;
+using nlohmann::json;
+
+constexpr std::size_t max_header_bytes = 100'000'000;  // The format's own limit.
+constexpr int max_header_depth = 8;
+constexpr std::string_view metadata_key = "__metadata__";
+
+constexpr auto dtypes = std::to_array<std::pair<ElementType, std::string_view>>({
+    {boolean, "BOOL"},
+    {int8, "I8"},
+    {int16, "I16"},
+    {int32, "I32"},
+    {int64, "I64"},
+    {uint8, "U8"},
+    {uint16, "U16"},
+    {uint32, "U32"},
+    {uint64, "U64"},
+    {float8_e4m3fn, "F8_E4M3"},
+    {float8_e4m3fnuz, "F8_E4M3FNUZ"},
+    {float8_e5m2, "F8_E5M2"},
+    {float8_e5m2fnuz, "F8_E5M2FNUZ"},
+    {float8_e8m0fnu, "F8_E8M0"},
+    {bfloat16, "BF16"},
+    {float16, "F16"},
+    {float32, "F32"},
+    {float64, "F64"},
+    {complex64, "C64"},
+});
+
+struct Entry {
+  std::string name;
+  ArrayType type;
+  std::size_t offset;
+};
+
+/// A first pass for what the tree would hide or choke on: repeated names, and deep nesting.
+class HeaderCheck : public json::json_sax_t {
+ public:
+  bool null() override { return true; }
+  bool boolean(bool /*value*/) override { return true; }
+  bool number_integer(json::number_integer_t /*value*/) override { return true; }
+  bool number_unsigned(json::number_unsigned_t /*value*/) override { return true; }
+  bool number_float(double /*value*/, const std::string& /*text*/) override { return true; }
+  bool string(std::string& /*value*/) override { return true; }
+  bool binary(json::binary_t& /*value*/) override { return true; }
+  bool start_object(std::size_t /*size*/) override { return nest(1); }
+  bool end_object() override { return nest(-1); }
+  bool start_array(std::size_t /*size*/) override { return nest(1); }
+  bool end_array() override { return nest(-1); }
+  bool key(std::string& name) override {
+    if (depth_ == 1 && !names_.insert(name).second) reject("it has '{}' twice", printable(name));
+    return true;
+  }
+  bool parse_error(std::size_t position, const std::string& /*token*/,
+                   const json::exception& /*error*/) override {
+    reject("its safetensors header is not valid JSON, at byte {}", position);
+  }
+
+ private:
+  bool nest(int change) {
+    depth_ += change;
+    if (depth_ > max_header_depth) reject("its safetensors header is nested too deeply");
+    return true;
+  }
+
+  int depth_ = 0;
+  std::set<std::string> names_;
+};
+
+Shape whole_numbers(const json& entry, const char* key) {
+  const auto list = entry.find(key);
+  const auto is_whole = [](const json& value) { return value.is_number_unsigned(); };
+  if (list == entry.end() || !list->is_array() ||
+      !std::all_of(list->begin(), list->end(), is_whole)) {
+    reject("its '{}' is not a list of whole numbers", key);
+  }
+  return list->get<Shape>();
+}
+
+Entry parse_entry(const std::string& name, const json& entry, std::size_t data_size) {
+  const auto dtype = entry.find("dtype");
+  if (dtype == entry.end() || !dtype->is_string()) reject("it has no 'dtype'");
+  const auto element = first_for(dtypes, dtype->get<std::string>());
+  if (!element) reject("pjrun does not read its dtype, {}", printable(dtype->get<std::string>()));
+  const ArrayType type(*element, whole_numbers(entry, "shape"));
+  const Shape offsets = whole_numbers(entry, "data_offsets");
+  if (offsets.size() != 2 || offsets[0] < 0 || offsets[1] < offsets[0] ||
+      static_cast<std::size_t>(offsets[1] - offsets[0]) != type.byte_size()) {
+    reject("its offsets do not span the {} bytes of {}", type.byte_size(), to_string(type));
+  }
+  if (static_cast<std::size_t>(offsets[1]) > data_size) {
+    reject("the file is truncated: it has {} bytes of data, and this ends at {}", data_size,
+           offsets[1]);
+  }
+  return {name, type, static_cast<std::size_t>(offsets[0])};
+}
+
+}  // namespace
+
+bool looks_like_safetensors(std::string_view bytes) {
+  return bytes.size() > 8 && bytes[8] == '{' &&
+         load_unaligned<std::uint64_t>(bytes.data()) <= max_header_bytes;
+}
+
+std::vector<NamedArray> read_safetensors(std::string_view bytes) {
+  ByteReader reader(bytes);
+  const std::string_view text = reader.take(reader.read<std::uint64_t>());
+  HeaderCheck check;
+  json::sax_parse(text, &check);
+  const json header = json::parse(text);
+
+  std::vector<Entry> entries;
+  for (const auto& item : header.items()) {
+    if (item.key() == metadata_key) continue;
+    entries.push_back(while_doing(fmt::format("tensor '{}'", printable(item.key())), [&] {
+      return parse_entry(item.key(), item.value(), reader.remaining());
+    }));
+  }
+  std::ranges::stable_sort(entries, {}, [](const Entry& entry) {
+    return std::tuple(entry.offset, entry.type.byte_size());
+  });
+
+  std::vector<NamedArray> arrays;
+  const std::size_t data_size = reader.remaining();
+  for (Entry& entry : entries) {
+    if (entry.offset != data_size - reader.remaining()) {
+      reject("tensor '{}' overlaps the one before it, or leaves a gap", printable(entry.name));
+    }
+    Array array = Array::uninitialized(entry.type);
+    const std::size_t size = entry.type.byte_size();
+    copy_bytes(array.bytes().data(), reader.take(size).data(), size);
+    arrays.push_back({std::move(entry.name), std::move(array)});
+  }
+  if (!reader.done()) reject("it has {} bytes after its last tensor", reader.remaining());
+  return arrays;
+}
+
+void write_safetensors(const File& file, std::span<const NamedArray> arrays) {
+  // Wider types go first, so that readers that map the file find every tensor aligned.
+  std::vector<const NamedArray*> order;
+  for (const NamedArray& named : arrays) order.push_back(&named);
+  std::ranges::stable_sort(order, std::greater(), [](const NamedArray* named) {
+    return byte_size(named->array.type().element());
+  });
+
+  json header = json::object();
+  std::size_t offset = 0;
+  for (const NamedArray* named : order) {
+    const ArrayType& type = named->array.type();
+    const auto dtype = second_for(dtypes, type.element());
+    if (!dtype) reject("safetensors has no {}; write an .npz file", to_string(type.element()));
+    if (named->name == metadata_key) reject("safetensors reserves the name {}", metadata_key);
+    header[named->name] = {{"dtype", *dtype},
+                           {"shape", type.shape()},
+                           {"data_offsets", {offset, offset + type.byte_size()}}};
+    offset += type.byte_size();
+  }
+  std::string text = header.dump();
+  text.resize(round_up(text.size(), 8), ' ');
+  file.write(bytes_of(std::uint64_t{text.size()}));
+  file.write(text);
+  for (const NamedArray* named : order) file.write(as_text(named->array.bytes()));
+}
+
+}  // namespace pjrun

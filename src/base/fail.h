@@ -1,0 +1,42 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "pjrun/error.h"
+
+namespace pjrun {
+
+template <class... Args>
+[[noreturn]] void fail(ErrorCode code, fmt::format_string<Args...> format, Args&&... args) {
+  throw Error(code, fmt::format(format, std::forward<Args>(args)...));
+}
+
+/// Bad input, the most common failure.
+template <class... Args>
+[[noreturn]] void reject(fmt::format_string<Args...> format, Args&&... args) {
+  fail(ErrorCode::invalid_argument, format, std::forward<Args>(args)...);
+}
+
+/// Throws "cannot <action> <object>: <the system's reason>".
+[[noreturn]] void fail_with_errno(int error_number, std::string_view action,
+                                  std::string_view object = {});
+
+/// The exception being handled, as an Error.
+Error current_error();
+
+/// Runs `work`. Any failure leaves as an Error that starts with what was being done.
+template <class Work>
+auto while_doing(std::string_view doing, Work&& work) {
+  try {
+    return std::forward<Work>(work)();
+  } catch (const std::exception&) {
+    const Error error = current_error();
+    fail(error.code(), "{}: {}", doing, error.what());
+  }
+}
+
+}  // namespace pjrun

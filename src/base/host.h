@@ -1,0 +1,38 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace pjrun {
+
+#if defined(__x86_64__)
+inline constexpr std::string_view processor_name = "x86_64";
+#else
+inline constexpr std::string_view processor_name = "aarch64";
+#endif
+
+/// A hash of the sources that this library was built from.
+std::string_view build_id();
+
+/// The variable's value. Empty counts as unset.
+std::optional<std::string> environment_variable(const char* name);
+
+/// pjrun's folder under an XDG base directory, such as ("XDG_CACHE_HOME", ".cache").
+std::optional<std::filesystem::path> user_directory(const char* variable, const char* under_home);
+
+/// Where the files that ship with pjrun may be, relative to the library or the command.
+const std::vector<std::filesystem::path>& support_directories();
+
+/// Opaque bytes that differ between processors that need different machine code.
+std::string processor_identity();
+
+/// Opaque text that changes when the file is replaced, found without reading it.
+std::string file_identity(const std::filesystem::path& path);
+
+/// The cores that this thread may run on.
+int available_cores();
+
+}  // namespace pjrun

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <charconv>
+#include <cstddef>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace pjrun {
+
+std::string_view trim(std::string_view text);
+std::string lowercase(std::string_view text);
+
+/// The non-empty pieces between any of the `separators`.
+std::vector<std::string_view> split(std::string_view text, std::string_view separators);
+
+/// Text from a file, made safe for a message: control bytes escaped, and cut if long.
+std::string printable(std::string_view text, std::size_t max_length = 200);
+
+/// "a, b, c", ending in "and 7 more" past `max_shown`; "none" if empty.
+std::string list_of(std::span<const std::string> items, std::size_t max_shown = 12);
+
+/// "1 array" or "3 arrays".
+std::string count_of(std::size_t count, std::string_view noun);
+
+/// Such as "512 B" or "1.5 MiB".
+std::string format_bytes(std::size_t bytes);
+
+/// The number that the whole of `text` spells.
+template <class T>
+std::optional<T> parse_number(std::string_view text) {
+  T value{};
+  const char* last = text.data() + text.size();
+  const auto [end, error] = std::from_chars(text.data(), last, value);
+  return error == std::errc() && end == last ? std::optional(value) : std::nullopt;
+}
+
+inline std::string_view as_text(std::span<const std::byte> bytes) {
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
+
+}  // namespace pjrun
