@@ -1,0 +1,215 @@
+#include "program/bytecode/downgrade.h"
+
+#include <algorithm>
+#include <array>
+#include <numbers>
+#include <set>
+
+#include "array/element_traits.h"
+#include "base/code_table.h"
+#include "base/text.h"
+#include "program/bytecode/replica_groups.h"
+#include "program/bytecode/vhlo.h"
+
+namespace pjrun::bytecode {
+namespace {
+
+/// The tables below are complete from `oldest_target` up to `newest_known`.
+constexpr Version oldest_target = {1, 13, 0};
+constexpr Version newest_known = {1, 27, 4};
+constexpr Version mesh_groups_since = {1, 16, 0};
+
+// The ops that were current in `oldest_target`.
+constexpr std::string_view baseline_ops =
+    "abs_v1 add_v1 after_all_v1 all_gather_v2 all_reduce_v2 all_to_all_v2 and_v1 atan2_v1 "
+    "batch_norm_grad_v1 batch_norm_inference_v1 batch_norm_training_v1 bitcast_convert_v1 "
+    "broadcast_in_dim_v1 broadcast_v1 call_v1 case_v1 cbrt_v2 ceil_v1 cholesky_v1 clamp_v1 "
+    "collective_broadcast_v1 collective_permute_v1 compare_v1 complex_v1 composite_v1 "
+    "concatenate_v1 constant_v1 convert_v1 convolution_v1 cosine_v2 count_leading_zeros_v1 "
+    "create_token_v1 custom_call_v1 divide_v1 dot_general_v2 dot_v1 dynamic_broadcast_in_dim_v1 "
+    "dynamic_conv_v2 dynamic_gather_v2 dynamic_iota_v1 dynamic_pad_v1 dynamic_reshape_v1 "
+    "dynamic_slice_v1 dynamic_update_slice_v1 einsum_v1 exponential_minus_one_v2 exponential_v2 "
+    "fft_v1 floor_v1 func_v1 gather_v2 get_dimension_size_v1 get_tuple_element_v1 if_v1 imag_v1 "
+    "infeed_v1 iota_v1 is_finite_v1 log_plus_one_v2 log_v2 logistic_v2 map_v1 maximum_v1 "
+    "minimum_v1 multiply_v1 negate_v1 not_v1 optimization_barrier_v1 or_v1 outfeed_v1 pad_v1 "
+    "partition_id_v1 popcnt_v1 power_v1 real_dynamic_slice_v1 real_v1 recv_v2 "
+    "reduce_precision_v1 reduce_scatter_v1 reduce_v1 reduce_window_v1 remainder_v1 replica_id_v1 "
+    "reshape_v1 return_v1 reverse_v1 rng_bit_generator_v1 rng_v1 round_nearest_afz_v1 "
+    "round_nearest_even_v1 rsqrt_v2 scatter_v2 select_and_scatter_v1 select_v1 send_v2 "
+    "set_dimension_size_v1 shift_left_v1 shift_right_arithmetic_v1 shift_right_logical_v1 sign_v1 "
+    "sine_v2 slice_v1 sort_v1 sqrt_v2 subtract_v1 tan_v2 tanh_v2 torch_index_select_v1 "
+    "transpose_v1 triangular_solve_v1 tuple_v1 unary_einsum_v1 uniform_dequantize_v1 "
+    "uniform_quantize_v1 while_v1 xor_v1";
+
+/// Appends ops, the last of which computes the one result of `op`.
+using Expansion = void (*)(Module& module, Builder& builder, const Op& op);
+
+struct NewProperty {
+  std::size_t place;
+  std::string_view name;
+};
+
+/// An op newer than the baseline. With neither `older_name` nor `expansion`, it is refused.
+struct Rule {
+  std::string_view name;
+  Version since;
+  std::string_view older_name;
+  /// They must be unset, and are dropped. Last first.
+  std::vector<NewProperty> new_properties;
+  /// Where the newer op takes more operands than the older one can.
+  std::size_t max_operands = SIZE_MAX;
+  Expansion expansion = nullptr;
+};
+
+/// Multiplies or divides by ln 2. A complex value goes by parts, which keeps its infinities.
+ValueId scale_by_ln2(Module& module, Builder& builder, std::string_view op, ValueId value) {
+  const TypeId type = module.values[value].type;
+  const std::optional<TensorType> tensor = tensor_type(module, type);
+  const auto part = tensor ? second_for(complex_parts, tensor->element) : std::nullopt;
+  if (!part) return builder.value(op, {value, builder.splat(type, std::numbers::ln2)}, type);
+  const TypeId part_type = make_tensor_type(module, {tensor->shape, *part});
+  const ValueId real =
+      scale_by_ln2(module, builder, op, builder.value("real_v1", {value}, part_type));
+  const ValueId imag =
+      scale_by_ln2(module, builder, op, builder.value("imag_v1", {value}, part_type));
+  return builder.value("complex_v1", {real, imag}, type);
+}
+
+void expand_exp2(Module& module, Builder& builder, const Op& op) {
+  const ValueId scaled = scale_by_ln2(module, builder, "multiply_v1", op.operands[0]);
+  builder.value("exponential_v2", {scaled}, module.values[scaled].type, properties_of(module, op));
+}
+
+void expand_log2(Module& module, Builder& builder, const Op& op) {
+  const TypeId type = module.values[op.operands[0]].type;
+  const ValueId natural = builder.value("log_v2", op.operands, type, properties_of(module, op));
+  scale_by_ln2(module, builder, "divide_v1", natural);
+}
+
+const std::vector<Rule>& rules() {
+  static const std::vector<Rule> table = {
+      {"composite_v2", {1, 14, 0}, "composite_v1"},
+      {"async_start_v1", {1, 15, 0}},
+      {"async_done_v1", {1, 15, 0}},
+      {"custom_call_v2", {1, 18, 0}, "custom_call_v1", {{8, "result_tilings"}}},
+      {"collective_reduce_v1", {1, 19, 0}},
+      {"collective_broadcast_v2",
+       {1, 20, 0},
+       "collective_broadcast_v1",
+       {{1, "has_dynamic_root"}},
+       1},
+      {.name = "exp2_v1", .since = {1, 23, 0}, .expansion = expand_exp2},
+      {.name = "log2_v1", .since = {1, 23, 0}, .expansion = expand_log2},
+      // A multiply and an add would round twice.
+      {"fma_v1", {1, 24, 0}},
+      {"dot_general_v3",
+       {1, 26, 0},
+       "dot_general_v2",
+       {{13, "sparsity_config"}, {2, "block_scaling_config"}},
+       2},
+  };
+  return table;
+}
+
+/// An empty list, false, or the none type.
+bool is_unset(const Module& module, AttributeId id) {
+  for (const AttributeCode code : {AttributeCode::array, AttributeCode::boolean}) {
+    if (auto fields = try_open(module, id, code)) return fields->varint() == 0;
+  }
+  auto fields = try_open(module, id, AttributeCode::type);
+  return fields && try_open(module, fields->index(module.types.size()), TypeCode::none);
+}
+
+class Downgrader {
+ public:
+  Downgrader(Module& module, const Version& target) : module_(module), target_(target) {
+    for (const std::string_view name : split(baseline_ops, " ")) baseline_.insert(name);
+  }
+
+  void run() {
+    if (target_ < mesh_groups_since) expand_mesh_replica_groups(module_);
+    for (Region& region : module_.top.regions) rewrite(region);
+    if (target_ <= newest_known) {
+      refuse_codes_past(module_.attributes, static_cast<std::uint64_t>(AttributeCode::mesh),
+                        "attribute");
+      refuse_codes_past(module_.types, static_cast<std::uint64_t>(TypeCode::future), "type");
+    }
+    module_.version = target_;
+  }
+
+ private:
+  [[noreturn]] void refuse(std::string_view feature) const {
+    fail(ErrorCode::unimplemented,
+         "the program is StableHLO {} and uses {}, which has no equivalent in the plugin's "
+         "StableHLO {}; avoid it, or use a newer plugin",
+         to_string(module_.version), feature, to_string(target_));
+  }
+
+  void refuse_codes_past(const std::vector<Entry>& entries, std::uint64_t last,
+                         std::string_view kind) const {
+    for (const Entry& entry : entries) {
+      if (const auto code = code_of(entry); code > last) {
+        refuse(fmt::format("the VHLO {} with code {}", kind, *code));
+      }
+    }
+  }
+
+  void rename(Op& op, const Rule& rule) {
+    if (rule.older_name.empty()) refuse(rule.name);
+    if (!op.regions.empty()) refuse(fmt::format("{} with regions", rule.name));
+    if (op.operands.size() > rule.max_operands) {
+      refuse(fmt::format("{} with {} operands", rule.name, op.operands.size()));
+    }
+    std::vector<AttributeId> properties = properties_of(module_, op);
+    for (const auto& [place, name] : rule.new_properties) {
+      if (!is_unset(module_, property(module_, op, place))) {
+        refuse(fmt::format("{} with {}", rule.name, name));
+      }
+      properties.erase(properties.begin() + static_cast<std::ptrdiff_t>(place));
+    }
+    op.name = rule.older_name;
+    set_properties(module_, op, properties);
+  }
+
+  /// The rule that the op needs, if any.
+  const Rule* rule_for(const Op& op) const {
+    if (op.dialect != "vhlo" || baseline_.contains(op.name)) return nullptr;
+    const auto rule = std::ranges::find(rules(), op.name, &Rule::name);
+    if (rule != rules().end()) return rule->since > target_ ? &*rule : nullptr;
+    // Only a plugin newer than the tables can know an op that they lack.
+    if (target_ <= newest_known && module_.version > oldest_target) refuse(printable(op.name));
+    return nullptr;
+  }
+
+  void rewrite(Region& region) {
+    std::vector<Op> ops;
+    for (Op& op : region.ops) {
+      for (Region& inner : op.regions) rewrite(inner);
+      const Rule* rule = rule_for(op);
+      if (rule == nullptr || rule->expansion == nullptr) {
+        if (rule != nullptr) rename(op, *rule);
+        ops.push_back(std::move(op));
+        continue;
+      }
+      if (op.operands.size() != 1 || op.results.size() != 1) {
+        reject("the bytecode is damaged: {} must have one operand and one result", op.name);
+      }
+      Builder builder(module_, ops, op.location);
+      rule->expansion(module_, builder, op);
+      ops.back().results = op.results;
+    }
+    region.ops = std::move(ops);
+  }
+
+  Module& module_;
+  Version target_;
+  std::set<std::string_view> baseline_;
+};
+
+}  // namespace
+
+void downgrade(Module& module, const Version& target) {
+  if (module.version > target) Downgrader(module, target).run();
+}
+
+}  // namespace pjrun::bytecode

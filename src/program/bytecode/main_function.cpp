@@ -1,0 +1,150 @@
+#include "program/bytecode/main_function.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "program/bytecode/vhlo.h"
+
+namespace pjrun::bytecode {
+namespace {
+
+struct FunctionType {
+  std::vector<TypeId> parameters;
+  std::vector<TypeId> results;
+};
+
+std::size_t index_of_main(const Module& module) {
+  std::vector<std::string> others;
+  for (std::size_t i = 0; i < module.body().size(); ++i) {
+    const Op& op = module.body()[i];
+    if (!op.is("func_v1")) continue;
+    const std::string_view name = string_value(module, property(module, op, func::name));
+    if (name == "main" && op.regions.size() == 1) return i;
+    others.push_back(printable(name));
+  }
+  reject("it has no function named main; it has {}", list_of(others));
+}
+
+FunctionType type_of(const Module& module, const Op& function) {
+  const AttributeId attribute = property(module, function, func::function_type);
+  const TypeId id = open(module, attribute, AttributeCode::type).index(module.types.size());
+  std::optional<Decoder> fields = try_open(module, id, TypeCode::function);
+  if (!fields) reject("the bytecode is damaged: main's type is not a function's");
+  return {fields->indices(module.types.size()), fields->indices(module.types.size())};
+}
+
+EntryValue entry_value(const Module& module, TypeId id) {
+  if (try_open(module, id, TypeCode::token)) return {};
+  std::optional<TensorType> tensor = tensor_type(module, id);
+  if (!tensor) {
+    fail(ErrorCode::unimplemented, "main must take and return tensors of JAX's element types");
+  }
+  if (std::ranges::any_of(tensor->shape, [](std::int64_t size) { return size < 0; })) {
+    fail(ErrorCode::unimplemented, "main has a tensor whose shape is not fixed");
+  }
+  return {ArrayType(tensor->element, std::move(tensor->shape))};
+}
+
+AttributeId one_kernel_call_attributes(Module& module) {
+  Dictionary frontend;
+  for (const auto& [key, value] : one_kernel_attributes) {
+    frontend.emplace_back(key, make_string(module, value));
+  }
+  return make_op_attributes(module,
+                            {{"mhlo.frontend_attributes", make_dictionary(module, frontend)}});
+}
+
+void add_function(Module& module, const Wrapper& wrapper, const std::vector<TypeId>& types) {
+  FunctionType signature;
+  Region body;
+  std::vector<AttributeId> parameter_attributes;
+  const AttributeId no_attributes = make_dictionary(module, {});
+  for (const Wrapper::Parameter& parameter : wrapper.parameters) {
+    signature.parameters.push_back(types[parameter.type]);
+    body.arguments.push_back(module.add_value(types[parameter.type]));
+    parameter_attributes.push_back(no_attributes);
+    if (parameter.aliased_result) {
+      const AttributeId result = make_int32(module, static_cast<int>(*parameter.aliased_result));
+      parameter_attributes.back() = make_dictionary(module, {{"tf.aliasing_output", result}});
+    }
+  }
+
+  Builder builder(module, body.ops, module.top.location);
+  std::vector<ValueId> operands;
+  for (const Wrapper::Operand& operand : wrapper.operands) {
+    using enum Wrapper::Operand::Kind;
+    const TypeId type = types[operand.type];
+    switch (operand.kind) {
+      case parameter: operands.push_back(body.arguments[operand.value]); break;
+      case constant:
+        operands.push_back(builder.splat(type, static_cast<double>(operand.value)));
+        break;
+      case token: operands.push_back(builder.value("create_token_v1", {}, type)); break;
+    }
+  }
+  std::vector<TypeId> call_types;
+  for (const Wrapper::CallResult& result : wrapper.results)
+    call_types.push_back(types[result.type]);
+  Op& call = builder.add("call_v1", operands, call_types, {make_string(module, wrapper.callee)});
+  if (wrapper.one_kernel) call.attributes = one_kernel_call_attributes(module);
+
+  std::vector<ValueId> returned;
+  for (std::size_t i = 0; i < call_types.size(); ++i) {
+    if (!wrapper.results[i].returned) continue;
+    returned.push_back(call.results[i]);
+    signature.results.push_back(call_types[i]);
+  }
+  builder.add("return_v1", returned, {});
+
+  const TypeId type = make_function_type(module, signature.parameters, signature.results);
+  Op& function =
+      Builder(module, module.body(), module.top.location)
+          .add("func_v1", {}, {},
+               {make_array(module, parameter_attributes), make_type_attribute(module, type),
+                make_array(module, {}), make_string(module, wrapper.name),
+                make_string(module, wrapper.name == "main" ? "public" : "private")});
+  function.isolated = true;
+  function.regions.push_back(std::move(body));
+}
+
+}  // namespace
+
+EntryPoint find_main(const Module& module) {
+  const Op& main = module.body()[index_of_main(module)];
+  const FunctionType type = type_of(module, main);
+  const std::vector<ValueId>& arguments = main.regions[0].arguments;
+  if (arguments.size() != type.parameters.size()) {
+    reject("the bytecode is damaged: main's arguments do not match its type");
+  }
+
+  EntryPoint entry;
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    EntryValue& parameter = entry.parameters.emplace_back(entry_value(module, type.parameters[i]));
+    if (const auto location = module.values[arguments[i]].location) {
+      parameter.name = location_name(module, *location).value_or("");
+    }
+  }
+  for (const TypeId result : type.results) entry.results.push_back(entry_value(module, result));
+  walk(module.top, [&](const Op& op) {
+    if (!op.is("custom_call_v1") && !op.is("custom_call_v2")) return;
+    entry.custom_calls.emplace_back(
+        string_value(module, property(module, op, custom_call::target)));
+  });
+  return entry;
+}
+
+void wrap(Module& module, std::span<const Wrapper> wrappers) {
+  Op& main = module.body()[index_of_main(module)];
+  FunctionType type = type_of(module, main);
+  std::vector<TypeId> types = std::move(type.parameters);
+  types.insert(types.end(), type.results.begin(), type.results.end());
+
+  std::vector<AttributeId> properties = properties_of(module, main);
+  properties.resize(func::visibility + 1);
+  properties[func::name] = make_string(module, original_main);
+  properties[func::visibility] = make_string(module, "private");
+  set_properties(module, main, properties);
+  for (const Wrapper& wrapper : wrappers) add_function(module, wrapper, types);
+}
+
+}  // namespace pjrun::bytecode

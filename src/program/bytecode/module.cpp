@@ -1,0 +1,36 @@
+#include "program/bytecode/module.h"
+
+namespace pjrun::bytecode {
+namespace {
+
+template <class T>
+std::uint32_t append(std::vector<T>& table, T item) {
+  table.push_back(std::move(item));
+  return static_cast<std::uint32_t>(table.size() - 1);
+}
+
+}  // namespace
+
+std::uint32_t Module::add_string(std::string_view text) {
+  return append(strings, keep(std::string(text)));
+}
+
+AttributeId Module::add_attribute(std::string_view dialect, std::string bytes) {
+  return append(attributes, {dialect, true, keep(std::move(bytes))});
+}
+
+TypeId Module::add_type(std::string bytes) {
+  if (type_ids_.empty()) {
+    for (TypeId id = 0; id < types.size(); ++id) {
+      if (types[id].dialect == "vhlo") type_ids_.emplace(types[id].bytes, id);
+    }
+  }
+  if (const auto known = type_ids_.find(bytes); known != type_ids_.end()) return known->second;
+  const TypeId id = append(types, {"vhlo", true, keep(std::move(bytes))});
+  type_ids_.emplace(types[id].bytes, id);
+  return id;
+}
+
+ValueId Module::add_value(TypeId type) { return append(values, {type}); }
+
+}  // namespace pjrun::bytecode

@@ -1,0 +1,122 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "pjrun/array.h"
+#include "program/bytecode/encoding.h"
+#include "program/bytecode/module.h"
+
+// Reading and making the attributes, types and ops of VHLO, StableHLO's versioned form.
+
+namespace pjrun::bytecode {
+
+enum class AttributeCode : std::uint64_t {
+  array = 1,
+  boolean = 2,
+  dictionary = 6,
+  integer = 9,
+  string = 14,
+  tensor = 15,
+  type = 17,
+  sub_axis = 21,
+  axis_reference = 22,
+  mesh_axes_groups = 23,
+  mesh_axis = 24,
+  mesh = 25,
+};
+
+enum class TypeCode : std::uint64_t {
+  complex = 1,
+  function = 8,
+  tensor = 20,
+  token = 22,
+  none = 33,
+  future = 42,
+};
+
+// The places of properties, which are sorted by name.
+namespace func {
+enum : std::size_t { argument_attributes, function_type, result_attributes, name, visibility };
+}
+namespace custom_call {
+enum : std::size_t { target = 2 };
+}
+
+/// An entry's first number says what it is. Empty for another dialect's entry.
+std::optional<std::uint64_t> code_of(const Entry& entry, std::string_view dialect = "vhlo");
+
+/// The attribute's fields, or nothing if it is of another kind.
+std::optional<Decoder> try_open(const Module& module, AttributeId id, AttributeCode code);
+std::optional<Decoder> try_open(const Module& module, TypeId id, TypeCode code);
+/// The same, but another kind is an error.
+Decoder open(const Module& module, AttributeId id, AttributeCode code);
+
+/// The next field of an entry, which refers to an attribute.
+inline AttributeId next_attribute(const Module& module, Decoder& fields) {
+  return fields.index(module.attributes.size());
+}
+
+std::vector<AttributeId> properties_of(const Module& module, const Op& op);
+AttributeId property(const Module& module, const Op& op, std::size_t place);
+void set_properties(Module& module, Op& op, std::span<const AttributeId> properties);
+
+/// Takes VHLO's strings, and the builtin dialect's strings and symbol references.
+std::string_view string_value(const Module& module, AttributeId id);
+std::vector<AttributeId> array_value(const Module& module, AttributeId id);
+/// The name in a location such as loc("x").
+std::optional<std::string_view> location_name(const Module& module, AttributeId id);
+
+struct TensorType {
+  Shape shape;  ///< A dynamic dimension is negative.
+  ElementType element;
+};
+/// Empty for anything but a ranked tensor of an element type that pjrun has.
+std::optional<TensorType> tensor_type(const Module& module, TypeId id);
+
+using Dictionary = std::vector<std::pair<std::string_view, AttributeId>>;
+
+TypeId make_tensor_type(Module& module, const TensorType& type);
+TypeId make_function_type(Module& module, const std::vector<TypeId>& parameters,
+                          const std::vector<TypeId>& results);
+AttributeId make_string(Module& module, std::string_view text);
+AttributeId make_int32(Module& module, std::int32_t value);
+AttributeId make_array(Module& module, const std::vector<AttributeId>& items);
+/// The entries must be sorted by name.
+AttributeId make_dictionary(Module& module, const Dictionary& entries);
+/// The builtin dialect's dictionary, for `Op::attributes`.
+AttributeId make_op_attributes(Module& module, const Dictionary& entries);
+AttributeId make_type_attribute(Module& module, TypeId type);
+/// `data` holds every element, or one for all of them. Not for booleans, which VHLO packs.
+AttributeId make_tensor(Module& module, TypeId type, std::string_view data);
+
+/// Appends VHLO ops to a list.
+class Builder {
+ public:
+  Builder(Module& module, std::vector<Op>& ops, AttributeId location)
+      : module_(module), ops_(ops), location_(location) {}
+
+  /// The reference lasts until the next op is added.
+  Op& add(std::string_view name, std::vector<ValueId> operands, const std::vector<TypeId>& results,
+          const std::vector<AttributeId>& properties = {});
+
+  /// For an op with one result.
+  ValueId value(std::string_view name, std::vector<ValueId> operands, TypeId result,
+                const std::vector<AttributeId>& properties = {}) {
+    return add(name, std::move(operands), {result}, properties).results[0];
+  }
+
+  /// A tensor with every element equal to `value`.
+  ValueId splat(TypeId type, double value);
+
+ private:
+  Module& module_;
+  std::vector<Op>& ops_;
+  AttributeId location_;
+};
+
+}  // namespace pjrun::bytecode

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "pjrun/array.h"
+
+namespace pjrun {
+
+/// A parameter or result of `main`.
+struct EntryValue {
+  /// Empty for a token, which orders effects and carries no data.
+  std::optional<ArrayType> type;
+  std::string name;
+};
+
+/// What StableHLO, as text or bytecode, says of its `main`.
+struct EntryPoint {
+  std::vector<EntryValue> parameters;
+  std::vector<EntryValue> results;
+  std::vector<std::string> custom_calls;
+};
+
+}  // namespace pjrun

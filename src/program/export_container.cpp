@@ -1,0 +1,222 @@
+#include "program/export_container.h"
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <nlohmann/json.hpp>
+
+#include "base/fail.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "jax_export_generated.h"
+
+namespace pjrun {
+namespace {
+
+using enum ElementType;
+using jax_export::NodeKind;
+using jax_export::TreeNode;
+
+template <class T>
+using Vector = flatbuffers::Vector<T>;
+using Values = Vector<flatbuffers::Offset<jax_export::Value>>;
+
+constexpr unsigned max_tree_depth = 256;
+constexpr unsigned max_tables = 1'000'000;
+constexpr std::size_t max_path_length = 4096;
+constexpr int oldest_calling_convention = 9;
+constexpr int newest_calling_convention = 10;
+
+struct DType {
+  ElementType element;
+  std::int64_t key_words = 0;  ///< A PRNG key is this many uint32, as a last dimension.
+};
+
+// In the order of JAX's codes.
+constexpr auto dtypes = std::to_array<DType>({
+    {boolean},
+    {int8},
+    {int16},
+    {int32},
+    {int64},
+    {uint8},
+    {uint16},
+    {uint32},
+    {uint64},
+    {float16},
+    {float32},
+    {float64},
+    {complex64},
+    {complex128},
+    {bfloat16},
+    {int4},
+    {uint4},
+    {float8_e4m3b11fnuz},
+    {float8_e4m3fn},
+    {float8_e4m3fnuz},
+    {float8_e5m2},
+    {float8_e5m2fnuz},
+    {boolean} /* float0 */,
+    {float8_e4m3},
+    {float8_e3m4},
+    {float8_e8m0fnu},
+    {float4_e2m1fn},
+    {uint32, 2},
+    {uint32, 4},
+    {uint32, 4},
+});
+
+template <class T>
+std::size_t size_of(const Vector<T>* vector) {
+  return vector == nullptr ? 0 : vector->size();
+}
+
+std::string_view bytes_in(const Vector<std::uint8_t>& vector) {
+  return {reinterpret_cast<const char*>(vector.data()), vector.size()};
+}
+
+ArrayType array_type(const jax_export::Value& value) {
+  const auto code = static_cast<std::uint8_t>(value.dtype());
+  if (value.kind() != 0 || code >= dtypes.size()) {
+    fail(ErrorCode::unimplemented, "it has a value of kind {} and dtype {}, which pjrun lacks",
+         value.kind(), code);
+  }
+  Shape shape;
+  for (std::size_t i = 0; i < size_of(value.dimensions()); ++i) {
+    const std::string_view text = value.dimensions()->Get(i)->string_view();
+    const auto dimension = parse_number<std::int64_t>(text);
+    if (!dimension) {
+      fail(ErrorCode::unimplemented,
+           "it has the symbolic dimension '{}'; export the function with fixed shapes",
+           printable(text));
+    }
+    shape.push_back(*dimension);
+  }
+  if (dtypes[code].key_words != 0) shape.push_back(dtypes[code].key_words);
+  return {dtypes[code].element, std::move(shape)};
+}
+
+/// Newer files store each distinct value once, and refer to it by index.
+std::vector<ArrayType> array_types(const Values* listed, const Vector<std::uint32_t>* indices,
+                                   const Values* distinct) {
+  std::vector<ArrayType> types;
+  for (std::size_t i = 0; i < size_of(indices); ++i) {
+    if (indices->Get(i) >= size_of(distinct)) reject("it refers to a value that it does not hold");
+    types.push_back(array_type(*distinct->Get(indices->Get(i))));
+  }
+  for (std::size_t i = 0; size_of(indices) == 0 && i < size_of(listed); ++i) {
+    types.push_back(array_type(*listed->Get(i)));
+  }
+  return types;
+}
+
+/// Named tuples and ordered dicts store their keys as a JSON list. Other nodes' data is opaque.
+std::vector<std::string> custom_keys(const TreeNode& node) {
+  if (node.custom_data() == nullptr) return {};
+  const std::string_view text = bytes_in(*node.custom_data());
+  if (!text.starts_with("[\"")) return {};
+  const auto list = nlohmann::json::parse(text, nullptr, /*allow_exceptions=*/false);
+  const auto is_text = [](const nlohmann::json& key) { return key.is_string(); };
+  if (!list.is_array() || !std::all_of(list.begin(), list.end(), is_text)) return {};
+  return list.get<std::vector<std::string>>();
+}
+
+void collect_paths(const TreeNode& node, const std::string& path, std::vector<std::string>& paths) {
+  if (path.size() > max_path_length) reject("a pytree path is over {} bytes", max_path_length);
+  if (node.kind() == NodeKind::leaf) return paths.push_back(path);
+  std::vector<std::string> keys = custom_keys(node);
+  for (std::size_t i = 0; i < size_of(node.keys()); ++i) keys.push_back(node.keys()->Get(i)->str());
+  const std::size_t count = size_of(node.children());
+  for (std::size_t i = 0; i < count; ++i) {
+    const std::string key = keys.size() == count ? keys[i] : std::to_string(i);
+    collect_paths(*node.children()->Get(i), path.empty() ? key : fmt::format("{}.{}", path, key),
+                  paths);
+  }
+}
+
+std::vector<Leaf> leaves_of(const std::vector<std::string>& paths, std::vector<ArrayType> types) {
+  if (paths.size() != types.size()) {
+    reject("its pytree has {} leaves for {}", paths.size(), count_of(types.size(), "array"));
+  }
+  std::vector<Leaf> leaves;
+  for (std::size_t i = 0; i < paths.size(); ++i) {
+    leaves.push_back({paths[i], paths[i], std::move(types[i])});
+  }
+  return leaves;
+}
+
+const jax_export::Container& verified(std::string_view bytes) {
+  const auto* data = reinterpret_cast<const std::uint8_t*>(bytes.data());
+  if (bytes.size() >= FLATBUFFERS_MAX_BUFFER_SIZE) reject("a jax.export file cannot be so large");
+  flatbuffers::Verifier verifier(data, bytes.size(), max_tree_depth, max_tables);
+  if (!jax_export::VerifyContainerBuffer(verifier)) {
+    reject("it is a truncated or damaged jax.export file; export it again");
+  }
+  const jax_export::Container& container = *jax_export::GetContainer(data);
+  // The input tree is the pair (args, kwargs).
+  if (container.stablehlo() == nullptr || container.output_tree() == nullptr ||
+      container.input_tree() == nullptr || size_of(container.input_tree()->children()) != 2 ||
+      size_of(container.platforms()) == 0) {
+    reject("it is not a whole jax.export file: it lacks its module, signature or platforms");
+  }
+  return container;
+}
+
+void require_supported(const jax_export::Container& container) {
+  const int convention = container.calling_convention();
+  if (convention < oldest_calling_convention || convention > newest_calling_convention) {
+    fail(ErrorCode::unimplemented, "it uses JAX's calling convention {}; pjrun knows {} to {}",
+         convention, oldest_calling_convention, newest_calling_convention);
+  }
+  const std::int64_t devices =
+      std::max<std::int64_t>(container.device_count(), container.short_device_count());
+  if (devices > 1) {
+    fail(ErrorCode::unimplemented, "it is sharded over {} devices; export it for one", devices);
+  }
+}
+
+}  // namespace
+
+bool looks_like_export(std::string_view bytes) {
+  // The root table follows its vtable, at the start of the file.
+  if (bytes.size() < 8) return false;
+  const auto root = load_unaligned<std::uint32_t>(bytes.data());
+  if (root < 32 || root > 256 || root % 4 != 0) return false;
+  return bytes.size() < root + 4 || load_unaligned<std::uint32_t>(bytes.data() + root) - 32 < root;
+}
+
+ExportContainer read_export(const SharedBytes& bytes) {
+  const jax_export::Container& container = verified(bytes.view());
+  require_supported(container);
+
+  std::vector<std::string> input_paths;
+  for (const TreeNode* group : *container.input_tree()->children()) {
+    collect_paths(*group, "", input_paths);
+  }
+  std::vector<std::string> output_paths;
+  collect_paths(*container.output_tree(), "result", output_paths);
+
+  const Values* distinct = container.distinct_values();
+  ExportContainer result = {
+      .function_name = flatbuffers::GetString(container.function_name()),
+      .inputs = leaves_of(
+          input_paths, array_types(container.inputs(), container.input_value_indices(), distinct)),
+      .outputs = leaves_of(output_paths, array_types(container.outputs(),
+                                                     container.output_value_indices(), distinct)),
+      .module = bytes.share(bytes_in(*container.stablehlo())),
+  };
+  for (std::size_t i = 0; i < size_of(container.kept_inputs()); ++i) {
+    const std::size_t index = container.kept_inputs()->Get(i);
+    if (index >= result.inputs.size() || (i > 0 && index <= result.kept_inputs.back())) {
+      reject("its list of used arguments is damaged");
+    }
+    result.kept_inputs.push_back(index);
+  }
+  for (const flatbuffers::String* platform : *container.platforms()) {
+    result.platforms.push_back(platform->str());
+  }
+  if (container.jax_version() != nullptr) result.jax_version = container.jax_version()->str();
+  return result;
+}
+
+}  // namespace pjrun

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "program/entry_point.h"
+#include "program/wrapper.h"
+
+namespace pjrun::text {
+
+/// Where `main` stands in StableHLO text. The plugin parses the rest. Views are into the text.
+struct Main {
+  EntryPoint entry;
+  const char* start = nullptr;
+  std::string_view name_token;
+  /// As written: the parameters', then the results'.
+  std::vector<std::string_view> types;
+};
+
+/// Whether the text defines a function at all.
+bool looks_like_stablehlo(std::string_view text);
+
+/// Reads the custom form and the generic one.
+Main find_main(std::string_view text);
+
+/// Adds no line, so that the plugin's messages still point at the user's text.
+std::string wrap(std::string_view text, const Main& main, std::span<const Wrapper> wrappers);
+
+}  // namespace pjrun::text

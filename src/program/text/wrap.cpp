@@ -1,0 +1,83 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "program/text/text_module.h"
+
+namespace pjrun::text {
+namespace {
+
+/// Names and their types, written as two lists.
+struct Values {
+  std::vector<std::string> names;
+  std::vector<std::string_view> types;
+
+  void add(std::string name, std::string_view type) {
+    names.push_back(std::move(name));
+    types.push_back(type);
+  }
+};
+
+std::string write_function(const Wrapper& wrapper, std::span<const std::string_view> types) {
+  std::vector<std::string> parameters;
+  for (const Wrapper::Parameter& parameter : wrapper.parameters) {
+    parameters.push_back(fmt::format("%p{}: {}", parameters.size(), types[parameter.type]));
+    if (parameter.aliased_result) {
+      parameters.back() +=
+          fmt::format(" {{tf.aliasing_output = {} : i32}}", *parameter.aliased_result);
+    }
+  }
+
+  std::string body;
+  Values operands;
+  for (const Wrapper::Operand& operand : wrapper.operands) {
+    using enum Wrapper::Operand::Kind;
+    const std::string name = operand.kind == parameter ? fmt::format("%p{}", operand.value)
+                                                       : fmt::format("%v{}", operands.names.size());
+    const std::string_view type = types[operand.type];
+    if (operand.kind == token) body += fmt::format("{} = stablehlo.create_token : {} ", name, type);
+    if (operand.kind == constant) {
+      body += fmt::format("{} = stablehlo.constant dense<{}> : {} ", name, operand.value, type);
+    }
+    operands.add(name, type);
+  }
+
+  Values results;
+  Values returned;
+  for (const Wrapper::CallResult& result : wrapper.results) {
+    results.add(fmt::format("%r{}", results.names.size()), types[result.type]);
+    if (result.returned) returned.add(results.names.back(), types[result.type]);
+  }
+
+  if (!results.names.empty()) body += fmt::format("{} = ", fmt::join(results.names, ", "));
+  body += fmt::format("func.call @{}({}) ", wrapper.callee, fmt::join(operands.names, ", "));
+  if (wrapper.one_kernel) {
+    body += "{mhlo.frontend_attributes = {";
+    for (const auto& [key, value] : one_kernel_attributes) {
+      body += fmt::format("{}{} = \"{}\"", body.back() == '{' ? "" : ", ", key, value);
+    }
+    body += "}} ";
+  }
+  body += fmt::format(": ({}) -> ({}) ", fmt::join(operands.types, ", "),
+                      fmt::join(results.types, ", "));
+  body += fmt::format("\"func.return\"({}) : ({}) -> ()", fmt::join(returned.names, ", "),
+                      fmt::join(returned.types, ", "));
+  std::string function = fmt::format(
+      "func.func {} @{}({}) -> ({}) {{ {} }} ", wrapper.name == "main" ? "public" : "private",
+      wrapper.name, fmt::join(parameters, ", "), fmt::join(returned.types, ", "), body);
+  std::ranges::replace(function, '\n', ' ');
+  return function;
+}
+
+}  // namespace
+
+std::string wrap(std::string_view text, const Main& main, std::span<const Wrapper> wrappers) {
+  std::string wrapped(text.data(), main.start);
+  for (const Wrapper& wrapper : wrappers) wrapped += write_function(wrapper, main.types);
+  wrapped.append(main.start, main.name_token.data());
+  wrapped += fmt::format("{}\"{}\"", main.name_token.starts_with('@') ? "@" : "", original_main);
+  wrapped.append(main.name_token.data() + main.name_token.size(), text.data() + text.size());
+  return wrapped;
+}
+
+}  // namespace pjrun::text

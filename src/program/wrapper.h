@@ -1,0 +1,68 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "program/entry_point.h"
+
+namespace pjrun {
+
+// A program's own `main` is renamed, and called from a new one. That gives every program one
+// calling convention: only arrays, in row-major order, and no argument donated.
+
+inline constexpr std::string_view original_main = "pjrun.original";
+
+/// The frontend attributes, sorted by name, of a call that XLA emits as one function.
+inline constexpr auto one_kernel_attributes =
+    std::to_array<std::pair<std::string_view, std::string_view>>(
+        {{"inlineable", "false"}, {"xla_cpu_small_call", "true"}});
+
+struct WrapOptions {
+  /// Passed as a constant first argument, so that XLA drops the other platforms' branches.
+  std::optional<std::int32_t> platform_index;
+  /// After the inputs comes a parameter for each result that `has_output_parameter`. It is
+  /// aliased with that result, so the caller chooses where the result is written.
+  bool output_parameters = false;
+  /// Asks XLA's CPU compiler to emit the whole program as one function.
+  bool one_kernel = false;
+};
+
+bool has_output_parameter(const ArrayType& result);
+
+/// A function that only calls another. Text and bytecode each know how to write one.
+struct Wrapper {
+  /// Types are indices into the original's parameters followed by its results.
+  using TypeIndex = std::size_t;
+
+  struct Parameter {
+    TypeIndex type;
+    std::optional<std::size_t> aliased_result;
+  };
+  struct Operand {
+    enum class Kind { parameter, constant, token };
+    Kind kind;
+    TypeIndex type;
+    std::int64_t value;  ///< The parameter's index, or the constant.
+  };
+  struct CallResult {
+    TypeIndex type;
+    bool returned;
+  };
+
+  std::string_view name;
+  std::string_view callee;
+  bool one_kernel = false;
+  std::vector<Parameter> parameters;
+  std::vector<Operand> operands;
+  std::vector<CallResult> results;
+};
+
+std::vector<Wrapper> plan_wrappers(const EntryPoint& entry, const WrapOptions& options);
+
+}  // namespace pjrun
