@@ -1,0 +1,98 @@
+#include "pjrt/client.h"
+
+#include <span>
+
+#include "base/text.h"
+#include "pjrt/named_values.h"
+
+namespace pjrun::pjrt {
+
+void Client::Destroy::operator()(PJRT_Client* client) const noexcept {
+  api->try_call(PJRUN_SLOT(Client_Destroy), {.client = client});
+}
+
+Client::Client(const Plugin& plugin, const Attributes& options)
+    : plugin_(&plugin), client_(nullptr, Destroy{&plugin.api()}) {
+  const std::vector<PJRT_NamedValue> values = to_named_values(options);
+  client_.reset(api()
+                    .call(PJRUN_SLOT(Client_Create),
+                          {.create_options = values.data(), .num_options = values.size()})
+                    .client);
+
+  const auto name = api().call(PJRUN_SLOT(Client_PlatformName), {.client = raw()});
+  platform_ = lowercase({name.platform_name, name.platform_name_size});
+  if (platform_ == "sycl") platform_ = "oneapi";
+
+  const auto list = api().call(PJRUN_SLOT(Client_AddressableDevices), {.client = raw()});
+  raw_devices_.assign(list.addressable_devices,
+                      list.addressable_devices + list.num_addressable_devices);
+  for (PJRT_Device* device : raw_devices_) devices_.push_back(describe_device(device));
+}
+
+Device Client::describe_device(PJRT_Device* raw) const {
+  PJRT_DeviceDescription* about =
+      api().call(PJRUN_SLOT(Device_GetDescription), {.device = raw}).device_description;
+  Device device = {
+      .platform = platform_,
+      .ordinal = static_cast<int>(devices_.size()),
+      .id = api().call(PJRUN_SLOT(DeviceDescription_Id), {.device_description = about}).id,
+  };
+  if (const auto reply = api().try_call(PJRUN_SLOT(DeviceDescription_ProcessIndex),
+                                        {.device_description = about})) {
+    device.process_index = reply->process_index;
+  }
+  if (const auto reply =
+          api().try_call(PJRUN_SLOT(DeviceDescription_Kind), {.device_description = about})) {
+    device.kind.assign(reply->device_kind, reply->device_kind_size);
+  }
+  if (const auto reply = api().try_call(PJRUN_SLOT(DeviceDescription_DebugString),
+                                        {.device_description = about})) {
+    device.debug_string.assign(reply->debug_string, reply->debug_string_size);
+  }
+  if (const auto reply =
+          api().try_call(PJRUN_SLOT(DeviceDescription_Attributes), {.device_description = about})) {
+    device.attributes = to_attributes(reply->attributes, reply->num_attributes);
+  }
+  if (const auto reply = api().try_call(PJRUN_SLOT(Device_LocalHardwareId), {.device = raw});
+      reply && reply->local_hardware_id >= 0) {
+    device.hardware_id = reply->local_hardware_id;
+  }
+  if (const auto reply = api().try_call(PJRUN_SLOT(Device_AddressableMemories), {.device = raw})) {
+    for (PJRT_Memory* memory : std::span(reply->memories, reply->num_memories)) {
+      const auto kind = api().try_call(PJRUN_SLOT(Memory_Kind), {.memory = memory});
+      if (kind) device.memory_kinds.emplace_back(kind->kind, kind->kind_size);
+    }
+  }
+  return device;
+}
+
+PluginInfo Client::describe() const {
+  PluginInfo info = {
+      .path = plugin_->path(),
+      .platform = platform_,
+      .api_version = plugin_->api_version(),
+      .extensions = plugin_->extension_names(),
+      .attributes = plugin_->attributes(),
+  };
+  if (const auto reply = api().try_call(PJRUN_SLOT(Client_PlatformVersion), {.client = raw()})) {
+    info.platform_version.assign(reply->platform_version, reply->platform_version_size);
+  }
+  if (const auto version = plugin_->stablehlo_version())
+    info.stablehlo_version = to_string(*version);
+  if (const auto version = plugin_->oldest_stablehlo_version()) {
+    info.oldest_stablehlo_version = to_string(*version);
+  }
+  return info;
+}
+
+MemoryUsage Client::memory_usage(int ordinal) const {
+  const auto stats =
+      api().try_call(PJRUN_SLOT(Device_MemoryStats), {.device = raw_device(ordinal)});
+  if (!stats) return {};
+  MemoryUsage usage = {.in_use = stats->bytes_in_use};
+  if (stats->peak_bytes_in_use_is_set) usage.peak = stats->peak_bytes_in_use;
+  if (stats->bytes_limit_is_set) usage.limit = stats->bytes_limit;
+  return usage;
+}
+
+}  // namespace pjrun::pjrt

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "pjrt/plugin.h"
+#include "pjrun/device.h"
+
+namespace pjrun::pjrt {
+
+/// A plugin's client and its devices. Everything made from it shares it, so it is destroyed last
+/// whatever the order in which handles are dropped.
+class Client {
+ public:
+  Client(const Plugin& plugin, const Attributes& options);
+
+  const Plugin& plugin() const noexcept { return *plugin_; }
+  const Api& api() const noexcept { return plugin_->api(); }
+  PJRT_Client* raw() const noexcept { return client_.get(); }
+
+  /// In lower case, and by JAX's name for it.
+  const std::string& platform() const noexcept { return platform_; }
+  PluginInfo describe() const;
+
+  /// Those of this process.
+  const std::vector<Device>& devices() const noexcept { return devices_; }
+  PJRT_Device* raw_device(int ordinal) const { return raw_devices_.at(ordinal); }
+  MemoryUsage memory_usage(int ordinal) const;
+
+ private:
+  struct Destroy {
+    const Api* api;
+    void operator()(PJRT_Client* client) const noexcept;
+  };
+  Device describe_device(PJRT_Device* raw) const;
+
+  const Plugin* plugin_;
+  std::unique_ptr<PJRT_Client, Destroy> client_;
+  std::string platform_;
+  std::vector<PJRT_Device*> raw_devices_;
+  std::vector<Device> devices_;
+};
+
+using SharedClient = std::shared_ptr<const Client>;
+
+}  // namespace pjrun::pjrt

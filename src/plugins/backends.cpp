@@ -1,0 +1,99 @@
+#include "plugins/backends.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "plugins/hardware.h"
+
+namespace pjrun::plugins {
+
+std::span<const Backend> backends() {
+  static const std::vector<Backend> table = {
+      {.name = "cuda13",
+       .platform = "cuda",
+       .aliases = {"gpu", "nvidia"},
+       .libraries = {"jax_plugins/xla_cuda13/xla_cuda_plugin.so",
+                     "xla_plugins/xla_cuda13_pjrt/xla_gpu_pjrt.so"},
+       .requirements = {"jax-cuda13-plugin[with-cuda]==0.12.2"},
+       .processors = {"x86_64", "aarch64"},
+       .hardware_absent = nvidia_gpu_absent,
+       .cuda_major = 13},
+      {.name = "cuda12",
+       .platform = "cuda",
+       .libraries = {"jax_plugins/xla_cuda12/xla_cuda_plugin.so",
+                     "xla_plugins/xla_cuda12_pjrt/xla_gpu_pjrt.so"},
+       .requirements = {"jax-cuda12-plugin[with-cuda]==0.12.2"},
+       .processors = {"x86_64", "aarch64"},
+       .hardware_absent = nvidia_gpu_absent,
+       .cuda_major = 12},
+      {.name = "rocm",
+       .platform = "rocm",
+       .aliases = {"amd"},
+       .libraries = {"jax_plugins/xla_rocm10/xla_rocm_plugin.so",
+                     "jax_plugins/xla_rocm7/xla_rocm_plugin.so"},
+       .requirements = {"jax-rocm7-pjrt==0.12.0"},
+       .processors = {"x86_64"},
+       .hardware_absent = amd_gpu_absent},
+      {.name = "oneapi",
+       .platform = "oneapi",
+       .aliases = {"intel", "xpu"},
+       .libraries = {"jax_plugins/xla_oneapi/xla_oneapi_plugin.so"},
+       .requirements = {"jax-oneapi-plugin[with-oneapi]==0.11.2"},
+       .processors = {"x86_64"},
+       .hardware_absent = intel_gpu_absent},
+      {.name = "tpu",
+       .platform = "tpu",
+       .libraries = {"libtpu/libtpu.so"},
+       .requirements = {"libtpu==0.0.55.*"},
+       .processors = {"x86_64"},
+       .hardware_absent = tpu_absent},
+      {.name = "cpu",
+       .platform = "cpu",
+       .libraries = {"xla_plugins/xla_cpu_pjrt/xla_cpu_pjrt.so"},
+       .requirements = {"xla-cpu-pjrt==0.0.1"},
+       .processors = {"x86_64", "aarch64"},
+       .hardware_absent =
+           [](const std::filesystem::path&) { return std::optional<std::string>(); }},
+  };
+  return table;
+}
+
+const Backend* backend_named(std::string_view name) {
+  const std::string lower = lowercase(name);
+  for (const Backend& backend : backends()) {
+    if (backend.name == lower || backend.platform == lower ||
+        std::ranges::count(backend.aliases, lower) != 0) {
+      return &backend;
+    }
+  }
+  return nullptr;
+}
+
+const Backend* backend_of_file(const std::filesystem::path& plugin) {
+  const Backend* same_file_name = nullptr;
+  for (const Backend& backend : backends()) {
+    for (const std::string_view library : backend.libraries) {
+      if (plugin.native().ends_with(library)) return &backend;
+      if (same_file_name == nullptr &&
+          plugin.filename() == std::filesystem::path(library).filename()) {
+        same_file_name = &backend;
+      }
+    }
+  }
+  return same_file_name;
+}
+
+std::string platform_names() {
+  std::vector<std::string> names;
+  for (const Backend& backend : backends()) {
+    if (backend_named(backend.platform) != &backend) continue;
+    names.emplace_back(backend.platform);
+    if (!backend.aliases.empty())
+      names.back() += fmt::format(" ({})", fmt::join(backend.aliases, ", "));
+  }
+  return list_of(names);
+}
+
+}  // namespace pjrun::plugins

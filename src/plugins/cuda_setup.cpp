@@ -1,0 +1,147 @@
+#include "plugins/cuda_setup.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/child_process.h"
+#include "base/fail.h"
+#include "base/host.h"
+#include "base/paths.h"
+#include "base/text.h"
+
+namespace pjrun::plugins {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view ptxas_in_root = "bin/ptxas";
+constexpr std::string_view libdevice_in_root = "nvvm/libdevice/libdevice.10.bc";
+
+struct Companion {
+  std::string_view name;
+  int version_in_cuda12;
+  int version_in_cuda13;
+};
+
+// Each comes after those that it needs.
+constexpr auto companions = std::to_array<Companion>({
+    {"cudart", 12, 13},
+    {"nvrtc", 12, 13},
+    {"nvJitLink", 12, 13},
+    {"cublasLt", 12, 13},
+    {"cublas", 12, 13},
+    {"nccl", 2, 2},
+    {"cupti", 12, 13},
+    {"cusparse", 12, 12},
+    {"cusolver", 11, 12},
+    {"cufft", 11, 12},
+    {"nvshmem_host", 3, 3},
+    {"cudnn", 9, 9},
+});
+
+std::vector<fs::path> cuda_roots(int major, std::span<const fs::path> package_roots,
+                                 const fs::path& system_root) {
+  std::vector<fs::path> roots;
+  for (const char* variable : {"PJRUN_CUDA_PATH", "CUDA_HOME", "CUDA_PATH"}) {
+    if (const auto named = environment_variable(variable)) roots.push_back(fs::absolute(*named));
+  }
+  for (const fs::path& packages : package_roots) {
+    for (const fs::path& wheel : children_of(packages / "nvidia")) roots.push_back(wheel);
+  }
+  const std::vector<fs::path> toolkits =
+      children_of(system_root / "usr/local", fmt::format("cuda-{}", major));
+  roots.insert(roots.end(), toolkits.rbegin(), toolkits.rend());
+  for (const char* toolkit : {"usr/local/cuda", "opt/cuda", "usr/lib/cuda", "usr"})
+    roots.push_back(system_root / toolkit);
+  return roots;
+}
+
+std::optional<int> major_version_of(const fs::path& ptxas) {
+  try {
+    // It prints "Cuda compilation tools, release 13.0, V13.0.88".
+    const ChildOutcome outcome =
+        run_child({.arguments = {ptxas, "--version"}, .timeout = Seconds(10)});
+    const std::vector<std::string_view> words = split(outcome.output, " .,\n");
+    const auto release = std::ranges::find(words, "release");
+    return words.end() - release < 2 ? std::nullopt : parse_number<int>(release[1]);
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+/// XLA takes ptxas and libdevice from one folder, so one that has both comes first.
+std::optional<fs::path> choose_data_folder(int major, std::span<const fs::path> roots) {
+  std::optional<fs::path> only_ptxas;
+  std::optional<fs::path> only_libdevice;
+  for (const fs::path& root : roots) {
+    const bool has_libdevice = is_present(root / libdevice_in_root);
+    if (!is_present(root / ptxas_in_root)) {
+      if (has_libdevice && !only_libdevice) only_libdevice = root;
+    } else if (major_version_of(root / ptxas_in_root) == major) {
+      if (has_libdevice) return root;
+      if (!only_ptxas) only_ptxas = root;
+    }
+  }
+  return only_ptxas ? only_ptxas : only_libdevice;
+}
+
+std::optional<fs::path> find_library(const std::string& file, std::span<const fs::path> roots) {
+  const std::array<std::string, 4> folders = {"lib", "lib64", "extras/CUPTI/lib64",
+                                              fmt::format("lib/{}-linux-gnu", processor_name)};
+  for (const fs::path& root : roots) {
+    for (const std::string& folder : folders) {
+      if (is_present(root / folder / file)) return root / folder / file;
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::vector<std::string> CudaSetup::warnings() const {
+  std::vector<std::string> lines;
+  if (!ptxas)
+    lines.emplace_back(
+        "ptxas of the plugin's CUDA version is missing, so the driver's compiler is used");
+  if (!libdevice)
+    lines.emplace_back(
+        "libdevice.10.bc is missing, so programs that use math functions will not compile");
+  return lines;
+}
+
+std::vector<std::string> CudaSetup::notes() const {
+  std::vector<std::string> lines = warnings();
+  for (const std::optional<fs::path>& tool : {ptxas, libdevice}) {
+    if (tool) lines.push_back("uses " + tool->native());
+  }
+  for (const fs::path& library : libraries) lines.push_back("uses " + library.native());
+  if (!missing_libraries.empty())
+    lines.push_back("not found, and left to the system's loader: " + list_of(missing_libraries));
+  return lines;
+}
+
+CudaSetup find_cuda(int major, std::span<const fs::path> package_roots,
+                    const fs::path& system_root) {
+  const std::vector<fs::path> roots = cuda_roots(major, package_roots, system_root);
+  CudaSetup setup;
+  if (const auto folder = choose_data_folder(major, roots)) {
+    setup.compile_flags["xla_gpu_cuda_data_dir"] = folder->native();
+    if (is_present(*folder / ptxas_in_root)) setup.ptxas = *folder / ptxas_in_root;
+    if (is_present(*folder / libdevice_in_root)) setup.libdevice = *folder / libdevice_in_root;
+  }
+  if (!setup.ptxas)
+    setup.compile_flags["xla_gpu_unsafe_fallback_to_driver_on_ptxas_not_found"] = true;
+  for (const Companion& companion : companions) {
+    const std::string file =
+        fmt::format("lib{}.so.{}", companion.name,
+                    major == 12 ? companion.version_in_cuda12 : companion.version_in_cuda13);
+    if (auto path = find_library(file, roots)) {
+      setup.libraries.push_back(std::move(*path));
+    } else {
+      setup.missing_libraries.push_back(file);
+    }
+  }
+  return setup;
+}
+
+}  // namespace pjrun::plugins

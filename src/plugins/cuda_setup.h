@@ -1,0 +1,34 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "pjrun/attribute.h"
+
+namespace pjrun::plugins {
+
+/// The parts of CUDA that a plugin needs beside the driver.
+struct CudaSetup {
+  std::optional<std::filesystem::path> ptxas;
+  std::optional<std::filesystem::path> libdevice;
+  /// In the order in which they must be opened.
+  std::vector<std::filesystem::path> libraries;
+  std::vector<std::string> missing_libraries;
+  /// What points XLA at ptxas and libdevice, or at the driver's compiler.
+  Attributes compile_flags;
+
+  /// What is missing that compiling needs, and what follows from that.
+  std::vector<std::string> warnings() const;
+  /// Everything found or missing.
+  std::vector<std::string> notes() const;
+};
+
+/// Looks for CUDA `major` in the folders that the environment names, among NVIDIA's wheels in
+/// `package_roots`, and in the toolkits of the machine under `system_root`.
+CudaSetup find_cuda(int major, std::span<const std::filesystem::path> package_roots,
+                    const std::filesystem::path& system_root);
+
+}  // namespace pjrun::plugins

@@ -1,0 +1,48 @@
+#include "plugins/hardware.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/paths.h"
+
+namespace pjrun::plugins {
+
+namespace fs = std::filesystem;
+
+std::optional<std::string> nvidia_gpu_absent(const fs::path& root) {
+  // The second is WSL's, and the last two are Jetson's.
+  for (const char* node : {"dev/nvidiactl", "dev/dxg", "dev/nvgpu", "dev/nvhost-gpu"}) {
+    if (is_present(root / node)) return std::nullopt;
+  }
+  return "there is no NVIDIA GPU with a driver: /dev/nvidiactl is missing";
+}
+
+std::optional<std::string> amd_gpu_absent(const fs::path& root) {
+  if (is_present(root / "dev/kfd")) return std::nullopt;
+  return "there is no AMD GPU with a driver: /dev/kfd is missing";
+}
+
+std::optional<std::string> intel_gpu_absent(const fs::path& root) {
+  for (const fs::path& node : children_of(root / "dev/dri", "renderD")) {
+    if (read_setting(root / "sys/class/drm" / node.filename() / "device/vendor") == "0x8086")
+      return std::nullopt;
+  }
+  return "there is no Intel GPU with a driver: /dev/dri has no Intel render node";
+}
+
+std::optional<std::string> tpu_absent(const fs::path& root) {
+  constexpr std::array chips = {"0x0027", "0x0056", "0x005e", "0x0062", "0x0063",
+                                "0x006f", "0x0076", "0x007c", "0x0083"};
+  // A server has hundreds of PCI devices, so look first for the nodes of the TPU's two drivers.
+  if (is_present(root / "dev/accel0") || is_present(root / "dev/vfio")) {
+    for (const fs::path& device : children_of(root / "sys/bus/pci/devices")) {
+      if (read_setting(device / "vendor") == "0x1ae0" &&
+          std::ranges::count(chips, read_setting(device / "device")) != 0) {
+        return std::nullopt;
+      }
+    }
+  }
+  return "there is no TPU on the PCI bus";
+}
+
+}  // namespace pjrun::plugins

@@ -1,0 +1,58 @@
+#include "plugins/search.h"
+
+#include <algorithm>
+
+#include "base/host.h"
+#include "base/paths.h"
+
+namespace pjrun::plugins {
+namespace {
+
+namespace fs = std::filesystem;
+
+void add_once(std::vector<fs::path>& paths, fs::path path) {
+  if (std::ranges::count(paths, path) == 0) paths.push_back(std::move(path));
+}
+
+}  // namespace
+
+std::optional<fs::path> user_plugin_directory() {
+  const auto data = user_directory("XDG_DATA_HOME", ".local/share");
+  return data ? std::optional(*data / "plugins") : std::nullopt;
+}
+
+std::vector<fs::path> search_roots() {
+  std::vector<fs::path> roots;
+  for (const fs::path& support : support_directories()) {
+    if (!is_present(support / ".")) continue;
+    add_once(roots, support);
+    add_once(roots, support.parent_path());
+  }
+  if (const auto installed = user_plugin_directory()) {
+    for (const Backend& backend : backends()) add_once(roots, *installed / backend.name);
+  }
+  for (const char* variable : {"VIRTUAL_ENV", "CONDA_PREFIX"}) {
+    const auto prefix = environment_variable(variable);
+    if (!prefix || !prefix->starts_with('/')) continue;
+    for (const fs::path& python : children_of(fs::path(*prefix) / "lib", "python3")) {
+      add_once(roots, python / "site-packages");
+    }
+  }
+  add_once(roots, "/usr/local/lib");
+  add_once(roots, "/usr/lib");
+  return roots;
+}
+
+std::vector<fs::path> find_plugins(const Backend& backend, std::span<const fs::path> roots) {
+  std::vector<fs::path> found;
+  for (const fs::path& root : roots) {
+    for (const fs::path library : backend.libraries) {
+      for (const fs::path& path : {root / library, root / library.filename()}) {
+        if (is_present(path)) add_once(found, path);
+      }
+    }
+  }
+  return found;
+}
+
+}  // namespace pjrun::plugins

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "plugins/backends.h"
+
+namespace pjrun::plugins {
+
+/// Where `install_plugin` puts each back end's folder. Empty for a user with no home.
+std::optional<std::filesystem::path> user_plugin_directory();
+
+/// The folders to search, in order. None depends on the working directory.
+std::vector<std::filesystem::path> search_roots();
+
+/// The back end's plugins that lie in any root, as in a wheel or by their file name alone.
+std::vector<std::filesystem::path> find_plugins(const Backend& backend,
+                                                std::span<const std::filesystem::path> roots);
+
+}  // namespace pjrun::plugins
