@@ -7,6 +7,8 @@
 #include "pjrun/device.h"
 #include "pjrun/error.h"
 #include "pjrun/function.h"
+#include "pjrun/install.h"
+#include "pjrun/machine.h"
 #include "pjrun/options.h"
 #include "pjrun/program_info.h"
 #include "pjrun/runtime.h"

@@ -6,14 +6,12 @@
 #include <string>
 #include <string_view>
 
+#include "base/zip.h"
 #include "pjrun/array_file.h"
 
 namespace pjrun {
 
 inline constexpr std::string_view npy_magic = "\x93NUMPY";
-
-/// Fills its argument with the next bytes of a file or an archive's member, or throws.
-using ReadExactly = std::function<void(std::span<std::byte>)>;
 
 /// Reads an .npy stream of `size` bytes. The name is left empty.
 NamedArray read_npy(const ReadExactly& read, std::size_t size);

@@ -9,8 +9,6 @@
 
 namespace pjrun {
 
-inline constexpr std::string_view zip_magic = "PK";
-
 std::vector<NamedArray> read_npz(std::string_view bytes);
 
 /// Uncompressed, as np.savez writes it.

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <array>
 
+#include "base/fail.h"
+
 namespace pjrun {
 
 std::string_view trim(std::string_view text) {
@@ -51,6 +53,23 @@ std::string list_of(std::span<const std::string> items, std::size_t max_shown) {
 
 std::string count_of(std::size_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::string format_ranges(std::span<const int> numbers) {
+  std::string text;
+  for (std::size_t first = 0, last = 0; first < numbers.size(); first = ++last) {
+    while (last + 1 < numbers.size() && numbers[last + 1] == numbers[last] + 1) ++last;
+    text += fmt::format("{}{}", first == 0 ? "" : ",", numbers[first]);
+    if (last != first) text += fmt::format("-{}", numbers[last]);
+  }
+  return text.empty() ? "none" : text;
+}
+
+std::string_view plain_text(std::string_view bytes) {
+  constexpr std::string_view utf8_mark = "\xef\xbb\xbf";
+  if (bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff"))
+    reject("it is UTF-16 text; save it as UTF-8");
+  return bytes.substr(bytes.starts_with(utf8_mark) ? utf8_mark.size() : 0);
 }
 
 std::string format_bytes(std::size_t bytes) {

@@ -25,6 +25,12 @@ std::string list_of(std::span<const std::string> items, std::size_t max_shown = 
 /// "1 array" or "3 arrays".
 std::string count_of(std::size_t count, std::string_view noun);
 
+/// Sorted numbers, such as "0-3,8".
+std::string format_ranges(std::span<const int> numbers);
+
+/// A text file's contents with no byte-order mark. Throws if it is UTF-16.
+std::string_view plain_text(std::string_view bytes);
+
 /// Such as "512 B" or "1.5 MiB".
 std::string format_bytes(std::size_t bytes);
 

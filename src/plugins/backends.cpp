@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "plugins/hardware.h"
+#include "machine/presence.h"
 
 namespace pjrun::plugins {
 

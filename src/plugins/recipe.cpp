@@ -9,7 +9,7 @@
 #include "base/attribute_json.h"
 #include "base/fail.h"
 #include "base/host.h"
-#include "plugins/hardware.h"
+#include "machine/presence.h"
 
 namespace pjrun::plugins {
 namespace {

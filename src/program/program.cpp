@@ -15,14 +15,9 @@
 namespace pjrun {
 namespace {
 
-constexpr std::string_view utf8_mark = "\xef\xbb\xbf";
-
 [[noreturn]] void reject_foreign(std::string_view bytes) {
   if (recognise_array_format(bytes)) {
     reject("it holds arrays or is a zip archive, not a program; the model comes before its inputs");
-  }
-  if (bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff")) {
-    reject("it is UTF-16 text; save it as UTF-8");
   }
   if (bytes.starts_with("bytearray(b") || bytes.starts_with("b'")) {
     reject("it is Python's text form of some bytes; write them to a file opened with \"wb\"");
@@ -82,8 +77,7 @@ Program::Program(SharedBytes file) : file_(std::move(file)) {
     take_signature_from_main();
   } else if (looks_like_export(bytes)) {
     read_container();
-  } else if (text::looks_like_stablehlo(bytes)) {
-    if (bytes.starts_with(utf8_mark)) bytes.remove_prefix(utf8_mark.size());
+  } else if (bytes = plain_text(bytes); text::looks_like_stablehlo(bytes)) {
     info_.format = ProgramFormat::stablehlo_text;
     module_ = file_.share(bytes);
     entry_ = text::find_main(bytes).entry;

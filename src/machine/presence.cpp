@@ -1,11 +1,11 @@
-#include "plugins/hardware.h"
+#include "machine/presence.h"
 
 #include <algorithm>
 #include <array>
 
 #include "base/paths.h"
 
-namespace pjrun::plugins {
+namespace pjrun {
 
 namespace fs = std::filesystem;
 
@@ -30,14 +30,19 @@ std::optional<std::string> intel_gpu_absent(const fs::path& root) {
   return "there is no Intel GPU with a driver: /dev/dri has no Intel render node";
 }
 
+bool is_tpu(unsigned vendor, unsigned device) {
+  constexpr std::array chips = {0x27U, 0x56U, 0x5eU, 0x62U, 0x63U, 0x6fU, 0x76U, 0x7cU, 0x83U};
+  return vendor == 0x1ae0 && std::ranges::count(chips, device) != 0;
+}
+
 std::optional<std::string> tpu_absent(const fs::path& root) {
-  constexpr std::array chips = {"0x0027", "0x0056", "0x005e", "0x0062", "0x0063",
-                                "0x006f", "0x0076", "0x007c", "0x0083"};
+  const auto id_in = [](const fs::path& file) {
+    return std::strtoul(read_setting(file).c_str(), nullptr, 16);
+  };
   // A server has hundreds of PCI devices, so look first for the nodes of the TPU's two drivers.
   if (is_present(root / "dev/accel0") || is_present(root / "dev/vfio")) {
     for (const fs::path& device : children_of(root / "sys/bus/pci/devices")) {
-      if (read_setting(device / "vendor") == "0x1ae0" &&
-          std::ranges::count(chips, read_setting(device / "device")) != 0) {
+      if (is_tpu(id_in(device / "vendor"), id_in(device / "device"))) {
         return std::nullopt;
       }
     }
@@ -45,4 +50,4 @@ std::optional<std::string> tpu_absent(const fs::path& root) {
   return "there is no TPU on the PCI bus";
 }
 
-}  // namespace pjrun::plugins
+}  // namespace pjrun

@@ -1,0 +1,58 @@
+find_package(PkgConfig REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(CLI11 REQUIRED)
+find_program(PJRUN_FLATC flatc REQUIRED)
+pkg_check_modules(PJRUN_LIBRARIES REQUIRED IMPORTED_TARGET minizip zlib hwloc)
+
+set(generated ${CMAKE_CURRENT_BINARY_DIR}/generated)
+file(GLOB_RECURSE schemas CONFIGURE_DEPENDS *.fbs)
+foreach(schema IN LISTS schemas)
+  cmake_path(GET schema STEM name)
+  add_custom_command(OUTPUT ${generated}/${name}_generated.h DEPENDS ${schema}
+                     COMMAND ${PJRUN_FLATC} --cpp --scoped-enums -o ${generated} ${schema})
+  list(APPEND schema_headers ${generated}/${name}_generated.h)
+endforeach()
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp *.h)
+list(FILTER sources EXCLUDE REGEX "/src/(cli|worker)/[^/]*$")
+add_custom_command(
+  OUTPUT ${generated}/build_id.cpp DEPENDS ${sources} ${schemas} VERBATIM
+  COMMAND ${CMAKE_COMMAND} "-DSOURCES=${sources};${schemas}" -DOUTPUT=${generated}/build_id.cpp
+          -P ${PROJECT_SOURCE_DIR}/cmake/WriteBuildId.cmake
+  COMMENT "Hashing the sources")
+
+# Everything but the fronts. The command, the worker and the tests link it statically.
+add_library(pjrun_core STATIC ${sources} ${schema_headers} ${generated}/build_id.cpp)
+target_include_directories(pjrun_core PUBLIC ${PROJECT_SOURCE_DIR}/include .)
+target_include_directories(pjrun_core SYSTEM PUBLIC ${generated})
+target_compile_options(pjrun_core PRIVATE -ffunction-sections -fno-semantic-interposition)
+target_link_libraries(pjrun_core PUBLIC pjrun_pjrt_header fmt::fmt nlohmann_json::nlohmann_json
+                                        PkgConfig::PJRUN_LIBRARIES)
+# Binding lazily would put the dynamic linker inside a real-time loop's first run.
+target_link_options(pjrun_core INTERFACE LINKER:-z,now LINKER:--gc-sections LINKER:--as-needed)
+cmake_path(RELATIVE_PATH CMAKE_INSTALL_FULL_LIBDIR BASE_DIRECTORY ${CMAKE_INSTALL_FULL_BINDIR}
+           OUTPUT_VARIABLE lib_from_bin)
+set_source_files_properties(base/host.cpp PROPERTIES COMPILE_DEFINITIONS
+  "PJRUN_VERSION=\"${PROJECT_VERSION}\";PJRUN_SUPPORT_FROM_BIN=\"${lib_from_bin}/pjrun\"")
+
+add_library(pjrun SHARED $<TARGET_OBJECTS:pjrun_core>)
+add_library(pjrun::pjrun ALIAS pjrun)
+target_link_libraries(pjrun PRIVATE pjrun_core)
+target_include_directories(pjrun INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_compile_features(pjrun INTERFACE cxx_std_20)
+set_target_properties(pjrun PROPERTIES VERSION ${PROJECT_VERSION}
+                      SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+
+add_executable(pjrun_worker worker/main.cpp)
+target_link_libraries(pjrun_worker PRIVATE pjrun_core)
+set_target_properties(pjrun_worker PROPERTIES OUTPUT_NAME pjrun-worker
+                      RUNTIME_OUTPUT_DIRECTORY ${PJRUN_SUPPORT_DIR})
+
+file(GLOB command_sources CONFIGURE_DEPENDS cli/*.cpp)
+add_executable(pjrun_command ${command_sources})
+target_link_libraries(pjrun_command PRIVATE pjrun_core CLI11::CLI11)
+set_target_properties(pjrun_command PROPERTIES OUTPUT_NAME pjrun)
+
+add_dependencies(pjrun pjrun_worker)
+add_dependencies(pjrun_command pjrun_worker)

@@ -1,0 +1,26 @@
+#include "pjrun/install.h"
+
+#include <fmt/core.h>
+
+#include "cli/commands.h"
+#include "cli/output.h"
+
+namespace pjrun::cli {
+namespace {
+
+std::filesystem::path install_with_progress(const CommandLine& line) {
+  ProgressLine progress;
+  const bool is_wheel = !line.wheel && line.backend.ends_with(".whl");
+  return install_plugin(is_wheel ? "" : line.backend,
+                        {.wheel = is_wheel ? line.backend : line.wheel,
+                         .on_progress = std::bind_front(&ProgressLine::show, &progress)});
+}
+
+}  // namespace
+
+void install(const CommandLine& line) {
+  const std::filesystem::path plugin = install_with_progress(line);
+  line.json ? print_json({{"path", plugin}}) : fmt::print("installed {}\n", plugin.native());
+}
+
+}  // namespace pjrun::cli

@@ -1,0 +1,225 @@
+#include <CLI/CLI.hpp>
+#include <cstdio>
+#include <map>
+
+#include "base/fail.h"
+#include "base/text.h"
+#include "cli/commands.h"
+#include "plugins/backends.h"
+
+namespace pjrun::cli {
+namespace {
+
+constexpr int failure_status = 1;
+constexpr int usage_status = 2;
+
+constexpr const char* input_help =
+    "An INPUT is x.npy, an .npz or .safetensors file, or a literal such as f32[2,2]=1,2,3,4.\n"
+    "NAME=INPUT picks the argument by its pytree path. The rest fill the arguments in order.\n\n";
+
+/// XLA refuses a boolean or a number that is sent as text.
+Attribute parse_flag_value(std::string_view text) {
+  if (const std::string lower = lowercase(text); lower == "true" || lower == "false")
+    return lower == "true";
+  if (const auto integer = parse_number<std::int64_t>(text)) return *integer;
+  if (const auto real = parse_number<double>(text)) return *real;
+  return std::string(text);
+}
+
+class Parser {
+ public:
+  Parser() {
+    app_.set_version_flag("--version", std::string("pjrun ") + version());
+    app_.require_subcommand(0, 1);
+    app_.footer("Example:\n  pjrun run step.jaxexport x.npy u=f32[4]=1,2,3,4 -o out.npz");
+    add_run();
+    add_bench();
+    add_inspect();
+    add_hardware_commands();
+    add_cache();
+  }
+
+  int execute(int argc, char** argv) {
+    try {
+      app_.parse(argc, argv);
+      if (app_.get_subcommands().empty()) throw CLI::RequiredError("A command");
+    } catch (const CLI::ParseError& error) {
+      return app_.exit(error) == 0 ? 0 : usage_status;
+    }
+    actions_.at(app_.get_subcommands().front())(line_);
+    if (std::fflush(stdout) != 0) fail_with_errno(errno, "write to", "standard output");
+    return 0;
+  }
+
+ private:
+  CLI::App& add_command(const char* name, const char* summary, void (*action)(const CommandLine&)) {
+    CLI::App* command = app_.add_subcommand(name, summary);
+    actions_[command] = action;
+    command->add_flag("--json", line_.json, "Print JSON");
+    return *command;
+  }
+
+  template <class Enum>
+  static void add_choice(CLI::App& command, const char* name,
+                         const std::map<std::string, Enum>& choices, std::function<void(Enum)> take,
+                         const char* help) {
+    command
+        .add_option_function<std::string>(
+            name, [choices, take](const std::string& text) { take(choices.at(lowercase(text))); },
+            help)
+        ->check(CLI::IsMember(choices, CLI::ignore_case));
+  }
+
+  void add_plugin_options(CLI::App& command) {
+    RuntimeOptions& runtime = line_.runtime;
+    command.add_option("--plugin", runtime.plugins, "A PJRT plugin to use in place of the search")
+        ->type_name("PATH")
+        ->allow_extra_args(false);
+    command.add_option("--device", runtime.device,
+                       "Such as cuda:1. The platforms are " + plugins::platform_names());
+    command.add_option("--cpu-devices", runtime.cpu.device_count, "How many CPU devices to make");
+    command.add_option("--threads", runtime.cpu.thread_count, "The CPU plugin's threads")
+        ->type_name("INT");
+    command
+        .add_option("--memory-fraction", runtime.gpu.memory_fraction,
+                    "The most of a GPU's memory to use")
+        ->type_name("FLOAT");
+    command
+        .add_option_function<std::vector<int>>(
+            "--visible-devices",
+            [&](const std::vector<int>& list) { runtime.gpu.visible_devices = list; },
+            "The GPUs to open, such as 0,2")
+        ->delimiter(',')
+        ->allow_extra_args(false);
+    add_choice<GpuAllocator>(
+        command, "--allocator",
+        {{"bfc", GpuAllocator::bfc},
+         {"platform", GpuAllocator::platform},
+         {"cuda_async", GpuAllocator::cuda_async}},
+        [&](GpuAllocator allocator) { runtime.gpu.allocator = allocator; }, "The GPU's allocator");
+  }
+
+  void take_flags(const std::vector<std::string>& settings) {
+    for (const std::string& setting : settings) {
+      const std::size_t equals = setting.find('=');
+      if (equals == std::string::npos) throw CLI::ValidationError("--flag", "write NAME=VALUE");
+      line_.load.compile_flags[setting.substr(0, equals)] =
+          parse_flag_value(setting.substr(equals + 1));
+    }
+  }
+
+  void add_model_options(CLI::App& command) {
+    command.add_option("MODEL", line_.model, "A jax.export file, or StableHLO as text or bytecode")
+        ->required();
+    add_choice<Engine>(
+        command, "--engine",
+        {{"auto", Engine::automatic}, {"direct", Engine::direct}, {"pjrt", Engine::pjrt}},
+        [&](Engine engine) { line_.load.engine = engine; },
+        "direct refuses where auto would fall back");
+    add_plugin_options(command);
+    command
+        .add_option_function<std::vector<std::string>>(
+            "--flag", [&](const auto& settings) { take_flags(settings); }, "An XLA flag")
+        ->type_name("NAME=VALUE")
+        ->allow_extra_args(false);
+    command.add_flag("--onednn", line_.load.onednn, "Let the PJRT engine use oneDNN");
+    command.add_flag_callback(
+        "--no-cache", [&] { line_.runtime.cache.enabled = false; },
+        "Neither read nor write the cache");
+  }
+
+  void add_input_options(CLI::App& command) {
+    command.add_option("INPUT", line_.inputs, "The arguments");
+    command.add_option("--weights", line_.weights, "Arguments to bind once, as an INPUT")
+        ->type_name("FILE")
+        ->allow_extra_args(false);
+    command.add_flag("--cast", line_.cast, "Convert inputs to the arguments' element types");
+  }
+
+  void add_run() {
+    CLI::App& command = add_command("run", "Run a model once", run);
+    add_model_options(command);
+    add_input_options(command);
+    command
+        .add_option("-o,--output", line_.output,
+                    "Write the results to an .npy, .npz or .safetensors file")
+        ->type_name("FILE");
+    CLI::Option* expect =
+        command.add_option("--expect", line_.expect, "Fail unless the results match this file's")
+            ->type_name("FILE");
+    command
+        .add_option("--tolerance", line_.tolerance,
+                    "The error allowed, as a share of a result's largest magnitude")
+        ->type_name("FLOAT")
+        ->check(CLI::NonNegativeNumber)
+        ->needs(expect);
+    command.footer(std::string(input_help) +
+                   "Example:\n  pjrun run policy.jaxexport obs.npy --weights params.safetensors -o "
+                   "action.npy");
+  }
+
+  void add_bench() {
+    CLI::App& command = add_command("bench", "Time a model's calls", bench);
+    add_model_options(command);
+    add_input_options(command);
+    CLI::Option* seconds = command.add_option("--seconds", line_.seconds, "How long to run")
+                               ->check(CLI::Range(0.0, 86400.0));
+    command.add_option("--calls", line_.calls, "How many calls to time")
+        ->type_name("INT")
+        ->check(CLI::Range(1, 100'000'000))
+        ->excludes(seconds);
+    command.footer(std::string(input_help) +
+                   "Arguments with no INPUT get seeded values.\n\nExample:\n  pjrun bench "
+                   "step.jaxexport --json");
+  }
+
+  void add_inspect() {
+    CLI::App& command =
+        add_command("inspect", "Show a model's signature, and how it would run", inspect);
+    add_model_options(command);
+    command.add_flag("--no-compile", line_.no_compile, "Show only what the file says");
+  }
+
+  void add_hardware_commands() {
+    add_plugin_options(
+        add_command("devices", "List the usable devices and their plugins", devices));
+    add_plugin_options(
+        add_command("doctor", "Explain which plugins were found and used, and why", doctor));
+
+    CLI::App& map =
+        add_command("machine", "Map the NUMA nodes, accelerators and peer links", machine);
+    map.add_option("--from", line_.machine_xml, "Read another machine from hwloc's XML")
+        ->type_name("XML");
+    map.add_option("--svg", line_.svg, "Draw it")->type_name("FILE");
+
+    CLI::App& add = add_command("install", "Add a plugin to the user's data folder", install);
+    add.add_option("BACKEND", line_.backend,
+                   "One of " + plugins::platform_names() + ", or cuda12; or a wheel")
+        ->required();
+    add.add_option("--wheel", line_.wheel, "Unpack this wheel, with no Python or network")
+        ->type_name("FILE");
+  }
+
+  void add_cache() {
+    CLI::App& command = add_command("cache", "List or clear the compiled code on disk", cache);
+    command.add_option("ACTION", line_.cache_action, "By default, list")
+        ->check(CLI::IsMember({"list", "clear"}));
+  }
+
+  CLI::App app_{"Runs jax.export files and StableHLO, with no Python.", "pjrun"};
+  CommandLine line_;
+  std::map<const CLI::App*, void (*)(const CommandLine&)> actions_;
+};
+
+}  // namespace
+}  // namespace pjrun::cli
+
+int main(int argc, char** argv) {
+  try {
+    return pjrun::cli::Parser().execute(argc, argv);
+  } catch (const std::exception&) {
+    std::fflush(stdout);
+    std::fprintf(stderr, "pjrun: %s\n", pjrun::current_error().what());
+    return pjrun::cli::failure_status;
+  }
+}

@@ -1,0 +1,47 @@
+#include "cli/output.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace pjrun::cli {
+namespace {
+
+constexpr const char* erase_line = "\r\x1b[K";
+constexpr std::size_t max_cell_length = 4096;
+
+}  // namespace
+
+void print_json(const Json& value) {
+  fmt::print("{}\n", value.dump(2, ' ', false, Json::error_handler_t::replace));
+}
+
+void print_table(const Table& rows, std::string_view indent) {
+  std::vector<std::size_t> widths;
+  for (const auto& row : rows) {
+    widths.resize(std::max(widths.size(), row.size()));
+    for (std::size_t i = 0; i + 1 < row.size(); ++i)
+      widths[i] = std::max(widths[i], row[i].size() + 2);
+  }
+  for (const auto& row : rows) {
+    std::string line(indent);
+    for (std::size_t i = 0; i < row.size(); ++i)
+      line += fmt::format("{:<{}}", printable(row[i], max_cell_length), widths[i]);
+    fmt::print("{}\n", line.substr(0, line.find_last_not_of(' ') + 1));
+  }
+}
+
+ProgressLine::~ProgressLine() {
+  if (shown_) std::fputs(erase_line, stderr);
+}
+
+void ProgressLine::show(std::string_view doing, std::chrono::duration<double> elapsed) {
+  if (elapsed.count() < 1 || isatty(STDERR_FILENO) == 0) return;
+  shown_ = true;
+  fmt::print(stderr, "{}{} ({:.0f} s)", erase_line, printable(doing, 65), elapsed.count());
+}
+
+}  // namespace pjrun::cli

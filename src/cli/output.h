@@ -1,0 +1,41 @@
+#pragma once
+
+#include <chrono>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/attribute_json.h"
+
+namespace pjrun::cli {
+
+/// Bytes that are not UTF-8 are replaced.
+void print_json(const Json& value);
+
+template <class T>
+Json or_null(const std::optional<T>& value) {
+  return value ? Json(*value) : Json();
+}
+
+using Table = std::vector<std::vector<std::string>>;
+
+/// Aligns the columns, and escapes control characters.
+void print_table(const Table& rows, std::string_view indent = "");
+
+/// A line on stderr that says what takes so long. It shows only on a terminal, after a second,
+/// and is erased at the end.
+class ProgressLine {
+ public:
+  ProgressLine() = default;
+  ProgressLine(const ProgressLine&) = delete;
+  ProgressLine& operator=(const ProgressLine&) = delete;
+  ~ProgressLine();
+
+  void show(std::string_view doing, std::chrono::duration<double> elapsed);
+
+ private:
+  bool shown_ = false;
+};
+
+}  // namespace pjrun::cli

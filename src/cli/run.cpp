@@ -1,0 +1,128 @@
+#include <cmath>
+#include <csignal>
+
+#include "array/array_format.h"
+#include "array/compare.h"
+#include "array/element_traits.h"
+#include "array/literal.h"
+#include "array/number.h"
+#include "base/fail.h"
+#include "base/text.h"
+#include "cli/model.h"
+#include "cli/output.h"
+#include "runtime/arguments.h"
+
+namespace pjrun::cli {
+namespace {
+
+constexpr std::size_t max_printed_elements = 1000;
+
+/// JSON has no NaN or infinity, so those are strings.
+Json real_to_json(long double value) {
+  if (std::isfinite(value)) return static_cast<double>(value);
+  return std::isnan(value) ? "nan" : value > 0 ? "inf" : "-inf";
+}
+
+Json element_to_json(const Array& array, std::size_t index) {
+  const Number value = load_number(array, index);
+  switch (traits(array.type().element()).kind) {
+    case ElementKind::boolean: return value.real() != 0;
+    case ElementKind::signed_integer: return static_cast<std::int64_t>(value.real());
+    case ElementKind::unsigned_integer: return static_cast<std::uint64_t>(value.real());
+    case ElementKind::real: return real_to_json(value.real());
+    default: return Json::array({real_to_json(value.real()), real_to_json(value.imag())});
+  }
+}
+
+void print_as_json(const Function& function, std::span<const NamedArray> results,
+                   bool with_values) {
+  Json list = Json::array();
+  for (const NamedArray& result : results) {
+    const ArrayType& type = result.array.type();
+    Json entry = {{"path", function.outputs()[list.size()].path},
+                  {"dtype", to_string(type.element())},
+                  {"shape", type.shape()}};
+    if (with_values) {
+      Json& values = entry["values"] = Json::array();
+      for (std::size_t i = 0; i < type.element_count(); ++i)
+        values.push_back(element_to_json(result.array, i));
+    }
+    list.push_back(std::move(entry));
+  }
+  print_json({{"engine", to_string(function.engine())},
+              {"device", function.device()},
+              {"results", std::move(list)}});
+}
+
+void print_as_text(const Leaves& outputs, std::span<const NamedArray> results) {
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    fmt::print("{}: {}\n{}\n", printable(outputs[i].name), to_string(results[i].array.type()),
+               format_values(results[i].array, max_printed_elements));
+  }
+}
+
+std::vector<Array> read_expected(const std::string& word, const Leaves& outputs) {
+  return while_doing("--expect", [&] {
+    std::vector<std::optional<GivenArray>> matched = match(read_given({&word, 1}), outputs);
+    require_all(matched, outputs);
+    std::vector<Array> expected;
+    for (std::size_t i = 0; i < matched.size(); ++i) {
+      expected.push_back(
+          with_type_resolved(std::move(matched[i]->named), outputs[i].type.element()));
+    }
+    return expected;
+  });
+}
+
+void compare(const CommandLine& line, const Leaves& outputs, std::span<const NamedArray> results,
+             std::span<const Array> expected) {
+  std::vector<std::string> differences;
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    if (const auto difference = find_difference(results[i].array, expected[i], line.tolerance)) {
+      differences.push_back(fmt::format("{}: {}", outputs.describe(i), *difference));
+    }
+  }
+  if (!differences.empty())
+    reject("the results differ from {}: {}", printable(*line.expect), list_of(differences, 3));
+}
+
+}  // namespace
+
+void run(const CommandLine& line) {
+  const Program program = read_model(line);
+  const Signature& signature = program.info().signature;
+  std::vector<std::optional<Argument>> arguments =
+      read_arguments(line, signature.inputs, /*all_needed=*/true);
+  const std::vector<Array> expected =
+      line.expect ? read_expected(*line.expect, signature.outputs) : std::vector<Array>();
+  if (line.output) {
+    while_doing("cannot write " + *line.output,
+                [&] { return format_for_writing(*line.output, signature.outputs.size()); });
+  }
+
+  Function function = load_model(line, program);
+  // For one run, binding saves a copy of each input.
+  std::vector<NamedArray> inputs;
+  for (std::optional<Argument>& argument : arguments)
+    inputs.push_back({flat_name(inputs.size()), std::move(argument->array)});
+  function.bind(std::move(inputs));
+  std::vector<NamedArray> results;
+  for (Array& result : function())
+    results.push_back({flat_name(results.size()), std::move(result)});
+
+  if (line.output) {
+    // Stopping now would leave the temporary file behind.
+    for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGXFSZ}) std::signal(signal, SIG_IGN);
+    write_arrays(*line.output, results);
+  }
+  if (line.expect) compare(line, signature.outputs, results, expected);
+  if (line.json) {
+    print_as_json(function, results, !line.output);
+  } else if (line.expect) {
+    fmt::print("{} as expected\n", count_of(results.size(), "result"));
+  } else if (!line.output) {
+    print_as_text(signature.outputs, results);
+  }
+}
+
+}  // namespace pjrun::cli

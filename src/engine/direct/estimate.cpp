@@ -1,0 +1,166 @@
+#include "engine/direct/estimate.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/text.h"
+
+namespace pjrun::direct {
+namespace {
+
+// Nanoseconds, fitted on one core of a current x86-64 server. docs/performance.md has the method.
+constexpr double per_byte_moved = 0.02;
+constexpr double per_simple_element = 0.02;
+constexpr double per_costly_element = 0.4;
+constexpr double per_multiply_add_in_loops = 0.12;
+constexpr double per_multiply_add_in_convolution_loops = 0.6;
+constexpr double per_multiply_add_in_library = 0.012;
+// What the plugin spends on a call, on each of its steps, and on sharing a step among threads.
+constexpr double pjrt_per_call = 5'000;
+constexpr double pjrt_per_step = 60;
+constexpr double pjrt_per_shared_step = 8'000;
+
+constexpr double assumed_trip_count = 16;
+
+namespace field {
+enum { convolution_dimensions = 16, dot_dimensions = 30, backend_config = 43 };
+constexpr std::uint32_t left_contracting_dimensions = 1;
+constexpr std::uint32_t kernel_output_feature_dimension = 4;
+}  // namespace field
+
+bool is_among(std::string_view opcode, std::initializer_list<std::string_view> opcodes) {
+  return std::ranges::find(opcodes, opcode) != opcodes.end();
+}
+
+bool is_free(std::string_view opcode) {
+  return is_among(opcode, {"parameter", "constant", "tuple", "get-tuple-element", "bitcast"});
+}
+
+bool is_costly(std::string_view opcode) {
+  return is_among(opcode, {"exponential", "exponential-minus-one", "log", "log-plus-one", "tanh",
+                           "sine", "cosine", "tan", "power", "atan2", "erf", "cbrt", "gather"});
+}
+
+struct Time {
+  double direct = 0;
+  double serial = 0;
+  double shared = 0;
+
+  void add(const Time& other, double times = 1) {
+    direct += other.direct * times;
+    serial += other.serial * times;
+    shared += other.shared * times;
+  }
+};
+
+/// XLA records it in JSON, as {"known_trip_count":{"n":"50"}}.
+double trip_count(const HloInstruction& loop) {
+  const std::vector<std::string_view> words =
+      split(loop.proto.bytes(field::backend_config), "{}\":, ");
+  const auto key = std::ranges::find(words, "known_trip_count");
+  if (words.end() - key < 3) return assumed_trip_count;
+  return parse_number<double>(key[2]).value_or(assumed_trip_count);
+}
+
+class Estimator {
+ public:
+  explicit Estimator(const HloModule& module) : module_(module) {}
+
+  Time computation_time(std::int64_t computation) {
+    if (const auto known = times_.find(computation); known != times_.end()) return known->second;
+    Time total;
+    for (const std::int64_t id : module_.computations.at(computation)) total.add(time_of(at(id)));
+    return times_[computation] = total;
+  }
+
+ private:
+  const HloInstruction& at(std::int64_t id) const { return module_.instructions.at(id); }
+  const HloShape& operand(const HloInstruction& instruction, std::size_t index) const {
+    return at(instruction.operands.at(index)).shape;
+  }
+
+  double multiply_adds(const HloInstruction& product) const {
+    double terms = 1;
+    if (product.opcode == "dot") {
+      const Proto numbers = product.proto.message(field::dot_dimensions);
+      for (const std::int64_t axis : numbers.integers(field::left_contracting_dimensions)) {
+        terms *= static_cast<double>(operand(product, 0).dimensions.at(axis));
+      }
+    } else {
+      const Proto numbers = product.proto.message(field::convolution_dimensions);
+      const HloShape& kernel = operand(product, 1);
+      const std::int64_t features =
+          kernel.dimensions.at(numbers.integer(field::kernel_output_feature_dimension));
+      terms = kernel.element_count() / static_cast<double>(std::max<std::int64_t>(features, 1));
+    }
+    return product.shape.element_count() * terms;
+  }
+
+  double arithmetic_time(const HloInstruction& instruction) const {
+    const std::string_view opcode = instruction.opcode;
+    if (is_free(opcode) || is_among(opcode, {"broadcast", "dynamic-update-slice"})) return 0;
+    if (opcode == "dot") return multiply_adds(instruction) * per_multiply_add_in_loops;
+    if (opcode == "convolution")
+      return multiply_adds(instruction) * per_multiply_add_in_convolution_loops;
+    if (opcode == "fusion") {
+      double time = 0;
+      for (const std::int64_t id : module_.computations.at(instruction.called.at(0))) {
+        time += arithmetic_time(at(id));
+      }
+      return time;
+    }
+    const HloShape& visited =
+        opcode.starts_with("reduce") ? operand(instruction, 0) : instruction.shape;
+    return visited.element_count() * (is_costly(opcode) ? per_costly_element : per_simple_element);
+  }
+
+  /// An update in place writes only its patch.
+  double bytes_written(const HloInstruction& instruction) const {
+    if (instruction.opcode == "fusion") {
+      return bytes_written(at(module_.computations.at(instruction.called.at(0)).back()));
+    }
+    return (instruction.opcode == "dynamic-update-slice" ? operand(instruction, 1)
+                                                         : instruction.shape)
+        .byte_size();
+  }
+
+  Time step_time(const HloInstruction& instruction) const {
+    const double moving = 2 * bytes_written(instruction) * per_byte_moved;
+    const double in_loops = std::max(moving, arithmetic_time(instruction));
+    double in_plugin = in_loops;
+    if (is_among(instruction.opcode, {"dot", "convolution"})) {
+      const double reading =
+          (operand(instruction, 0).byte_size() + operand(instruction, 1).byte_size()) *
+          per_byte_moved;
+      in_plugin = std::min(
+          in_loops, std::max(reading, multiply_adds(instruction) * per_multiply_add_in_library));
+    }
+    if (in_plugin < 4 * pjrt_per_shared_step) return {in_loops, pjrt_per_step + in_plugin, 0};
+    return {in_loops, pjrt_per_shared_step, in_plugin};
+  }
+
+  Time time_of(const HloInstruction& instruction) {
+    if (is_free(instruction.opcode)) return {};
+    if (!is_among(instruction.opcode, {"call", "while", "conditional"}))
+      return step_time(instruction);
+    double times = 1;
+    if (instruction.opcode == "while") times = trip_count(instruction);
+    if (instruction.opcode == "conditional")
+      times /= static_cast<double>(instruction.called.size());
+    Time total;
+    for (const std::int64_t callee : instruction.called) total.add(computation_time(callee), times);
+    return total;
+  }
+
+  const HloModule& module_;
+  std::unordered_map<std::int64_t, Time> times_;
+};
+
+}  // namespace
+
+Estimate estimate_time(const HloModule& module) {
+  const Time time = Estimator(module).computation_time(module.entry);
+  return {time.direct, pjrt_per_call + time.serial, time.shared};
+}
+
+}  // namespace pjrun::direct

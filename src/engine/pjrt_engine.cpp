@@ -1,0 +1,182 @@
+#include "engine/pjrt_engine.h"
+
+#include <algorithm>
+#include <chrono>
+
+#include "base/fail.h"
+#include "engine/float_mode.h"
+
+namespace pjrun::engine {
+namespace {
+
+using pjrt::Buffer;
+
+/// Waits for runs. Sleeping costs about 10 us and polling takes a core from the plugin's
+/// threads, so it polls only while runs stay short.
+class Waiter {
+ public:
+  void wait(const pjrt::Event& done) {
+    if (done.is_ready()) return done.await();
+    const auto start = Clock::now();
+    while (last_was_short_ && !done.is_ready() && Clock::now() - start < short_run) {
+    }
+    done.await();
+    last_was_short_ = Clock::now() - start < short_run;
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  static constexpr std::chrono::microseconds short_run{60};
+
+  bool last_was_short_ = true;
+};
+
+struct PjrtWeight final : Weight {
+  PjrtWeight(std::optional<Array> host, Buffer buffer)
+      : host(std::move(host)), buffer(std::move(buffer)) {}
+
+  std::optional<Array> host;  ///< Only where the buffer is this very memory.
+  Buffer buffer;
+};
+
+class PjrtExecutable final : public Executable {
+ public:
+  PjrtExecutable(pjrt::Executable code, int device, Interface interface)
+      : code_(std::move(code)), device_(device), interface_(std::move(interface)) {
+    if (code_.output_count() != interface_.results.size()) {
+      fail(ErrorCode::internal, "the plugin compiled {} results where the program has {}",
+           code_.output_count(), interface_.results.size());
+    }
+  }
+
+  ExecutableInfo describe() const override { return code_.describe(); }
+
+  std::shared_ptr<const Weight> make_weight(Array values) const override {
+    if (auto buffer = alias(values.type(), values.bytes().data())) {
+      return std::make_shared<PjrtWeight>(std::move(values), std::move(*buffer));
+    }
+    return std::make_shared<PjrtWeight>(std::nullopt, upload(values.type(), values.bytes().data()));
+  }
+
+  std::unique_ptr<Instance> instantiate(CallMemory memory) const override;
+
+  const pjrt::Executable& code() const noexcept { return code_; }
+  const Interface& interface() const noexcept { return interface_; }
+
+  Buffer upload(const ArrayType& type, const std::byte* data) const {
+    return Buffer::upload(code_.client(), device_, type, data);
+  }
+  std::optional<Buffer> alias(const ArrayType& type, std::byte* data) const {
+    return Buffer::alias(code_.client(), device_, type, data);
+  }
+
+ private:
+  pjrt::Executable code_;
+  int device_;
+  Interface interface_;
+};
+
+std::vector<std::size_t> results_with_parameters(const PjrtExecutable& executable) {
+  std::vector<std::size_t> indices;
+  if (!pjrt_wrapping(executable.code().client()->platform()).output_parameters) return indices;
+  const std::vector<ArrayType>& results = executable.interface().results;
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    if (has_output_parameter(results[i])) indices.push_back(i);
+  }
+  return indices;
+}
+
+class PjrtInstance final : public Instance {
+ public:
+  PjrtInstance(const PjrtExecutable& executable, CallMemory memory)
+      : executable_(executable),
+        types_(executable.interface()),
+        memory_(std::move(memory)),
+        donated_results_(results_with_parameters(executable)),
+        launch_(executable.code(), types_.arguments.size() + donated_results_.size()) {
+    for (std::size_t i = 0; i < types_.arguments.size(); ++i) {
+      arguments_.emplace_back(executable.code().client());
+      if (memory_.arguments[i] == nullptr) continue;
+      if (auto buffer = executable.alias(types_.arguments[i], memory_.arguments[i])) {
+        set_argument(i, std::move(*buffer));
+      } else {
+        uploaded_arguments_.push_back(i);
+      }
+    }
+  }
+
+  void use_weight(std::size_t argument, const Weight& weight) noexcept override {
+    std::erase(uploaded_arguments_, argument);
+    launch_.set_argument(argument, static_cast<const PjrtWeight&>(weight).buffer);
+  }
+
+  void run() override {
+    // A failed run may have used up the donated buffers, so it is followed by a fresh start.
+    const bool fresh = !std::exchange(last_run_succeeded_, false);
+    if (fresh) make_output_parameters();
+    for (const std::size_t i : uploaded_arguments_) {
+      set_argument(i, executable_.upload(types_.arguments[i], memory_.arguments[i]));
+    }
+    // Each result's buffer is donated to the next run, which writes to the same memory again.
+    const std::span<Buffer> outputs = launch_.outputs();
+    for (std::size_t k = 0; k < donated_results_.size(); ++k) {
+      launch_.set_argument(types_.arguments.size() + k, outputs[donated_results_[k]]);
+    }
+    {
+      const XlaFloatMode mode;
+      waiter_.wait(launch_.start());
+    }
+    if (fresh) find_downloaded_results();
+    for (const std::size_t i : downloaded_results_)
+      outputs[i].download(types_.results[i], memory_.results[i]);
+    last_run_succeeded_ = true;
+  }
+
+ private:
+  void set_argument(std::size_t index, Buffer buffer) {
+    arguments_[index] = std::move(buffer);
+    launch_.set_argument(index, arguments_[index]);
+  }
+
+  void make_output_parameters() {
+    for (const std::size_t i : donated_results_) {
+      auto buffer = executable_.alias(types_.results[i], memory_.results[i]);
+      launch_.outputs()[i] =
+          buffer ? std::move(*buffer) : executable_.upload(types_.results[i], memory_.results[i]);
+    }
+  }
+
+  /// A plugin is free to put a result elsewhere than in the buffer donated for it.
+  void find_downloaded_results() {
+    downloaded_results_.clear();
+    for (std::size_t i = 0; i < types_.results.size(); ++i) {
+      const bool in_place = std::ranges::binary_search(donated_results_, i) &&
+                            launch_.outputs()[i].address() == memory_.results[i];
+      if (!in_place) downloaded_results_.push_back(i);
+    }
+  }
+
+  const PjrtExecutable& executable_;
+  const Interface& types_;
+  CallMemory memory_;
+  std::vector<std::size_t> donated_results_;
+  std::vector<std::size_t> downloaded_results_;
+  std::vector<std::size_t> uploaded_arguments_;
+  std::vector<Buffer> arguments_;
+  pjrt::Launch launch_;
+  Waiter waiter_;
+  bool last_run_succeeded_ = false;
+};
+
+std::unique_ptr<Instance> PjrtExecutable::instantiate(CallMemory memory) const {
+  return std::make_unique<PjrtInstance>(*this, std::move(memory));
+}
+
+}  // namespace
+
+std::unique_ptr<Executable> make_pjrt_executable(pjrt::Executable code, int device,
+                                                 Interface interface) {
+  return std::make_unique<PjrtExecutable>(std::move(code), device, std::move(interface));
+}
+
+}  // namespace pjrun::engine

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string_view>
+
+#include "pjrun/array_file.h"
+#include "pjrun/signature.h"
+
+// Matching users' arrays with a function's leaves.
+
+namespace pjrun {
+
+/// Throws, naming the leaf and both types, unless the values fit it.
+void require_fit(const Leaves& leaves, std::size_t index, const ArrayView& values);
+
+/// NumPy's name for the array at a flat position.
+inline std::string flat_name(std::size_t position) { return "arr_" + std::to_string(position); }
+
+/// N for NumPy's name "arr_N".
+std::optional<std::size_t> flat_position(std::string_view name);
+
+/// The leaf that an array in an archive is for: by its path, or else as "arr_N".
+std::size_t index_of_named(const Leaves& leaves, std::string_view name);
+
+/// Gives an untyped array the element type that is wanted of it, if NumPy could not have saved
+/// that type by name.
+Array with_type_resolved(NamedArray named, ElementType wanted);
+
+}  // namespace pjrun

@@ -1,0 +1,66 @@
+#include "pjrun/call.h"
+
+#include "base/fail.h"
+#include "runtime/arguments.h"
+#include "runtime/call_state.h"
+
+namespace pjrun {
+namespace {
+
+std::size_t index_of(const Leaves& leaves, const Selector& which,
+                     std::optional<ElementType> element) {
+  const std::size_t index = leaves.index_of(which);
+  if (element && *element != leaves[index].type.element()) {
+    reject("{} is {}, and was asked for as {}", leaves.describe(index),
+           to_string(leaves[index].type), to_string(*element));
+  }
+  return index;
+}
+
+}  // namespace
+
+Call::Call(std::unique_ptr<State> state) : state_(std::move(state)) {}
+Call::Call(Call&&) noexcept = default;
+Call& Call::operator=(Call&&) noexcept = default;
+Call::~Call() = default;
+
+void Call::set_input(const Selector& input, const ArrayView& values) {
+  const Leaves& inputs = state_->signature().inputs;
+  const std::size_t index = inputs.index_of(input);
+  require_fit(inputs, index, values);
+  const std::span<std::byte> memory = state_->writable_input(index);
+  // The values may be this very input's span.
+  if (!memory.empty()) std::memmove(memory.data(), values.bytes().data(), memory.size());
+}
+
+std::span<std::byte> Call::input_bytes(const Selector& which, std::optional<ElementType> element) {
+  return state_->writable_input(index_of(state_->signature().inputs, which, element));
+}
+
+std::span<const std::byte> Call::output_bytes(const Selector& which,
+                                              std::optional<ElementType> element) const {
+  return state_->output(index_of(state_->signature().outputs, which, element));
+}
+
+Array Call::copy_output(const Selector& which) const {
+  return state_->copy_output(state_->signature().outputs.index_of(which));
+}
+
+void Call::feed_back(const Feedback& feedback) {
+  const Signature& leaves = state_->signature();
+  state_->feed_back(leaves.outputs.index_of(feedback.output),
+                    leaves.inputs.index_of(feedback.input));
+}
+
+void Call::run() { state_->run(); }
+
+std::optional<Error> Call::try_run() noexcept {
+  try {
+    state_->run();
+    return std::nullopt;
+  } catch (const std::exception&) {
+    return current_error();
+  }
+}
+
+}  // namespace pjrun

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string_view>
+
+#include "base/worker.h"
+#include "pjrt/executable.h"
+#include "program/program.h"
+
+// Compiles that the worker does, because XLA aborts on some programs. Each request is a client
+// recipe, the model file and the compile options.
+
+namespace pjrun {
+
+/// Replies with a direct engine's plan.
+extern const WorkerTask direct_compile_task;
+
+/// Replies with the plugin's serialized executable, which is empty if it cannot make one.
+extern const WorkerTask pjrt_compile_task;
+
+/// Compiles for the PJRT engine in this process.
+pjrt::Executable compile_for_pjrt(const pjrt::SharedClient& client, const Program& program,
+                                  std::string_view compile_options);
+
+}  // namespace pjrun

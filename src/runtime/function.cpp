@@ -1,0 +1,105 @@
+#include "pjrun/function.h"
+
+#include <algorithm>
+
+#include "base/fail.h"
+#include "base/text.h"
+#include "runtime/arguments.h"
+#include "runtime/function_state.h"
+
+namespace pjrun {
+namespace {
+
+WeightStore::Change make_weight(const Function::State& function, std::size_t input, Array values) {
+  require_fit(function.info.signature.inputs, input, values);
+  if (!std::ranges::binary_search(function.used_inputs, input))
+    return {input, std::make_shared<const engine::Weight>()};
+  return {input, function.code.executable->make_weight(std::move(values))};
+}
+
+/// Lends one of the function's spare calls.
+class BorrowedCall {
+ public:
+  explicit BorrowedCall(Function::State& function) : function_(function) {
+    if (const std::scoped_lock lock(function.spare_calls_mutex); !function.spare_calls.empty()) {
+      call_ = std::move(function.spare_calls.back());
+      function.spare_calls.pop_back();
+    }
+    if (!call_) call_ = std::make_unique<Call::State>(function, nullptr);
+  }
+
+  Call::State* operator->() const noexcept { return call_.get(); }
+
+  void give_back() {
+    const std::scoped_lock lock(function_.spare_calls_mutex);
+    function_.spare_calls.push_back(std::move(call_));
+  }
+
+ private:
+  Function::State& function_;
+  std::unique_ptr<Call::State> call_;
+};
+
+void bind_all(Function::State& function, const std::vector<WeightStore::Change>& changes) {
+  function.weights.bind(changes);
+  // They would keep the old weights alive.
+  const std::scoped_lock lock(function.spare_calls_mutex);
+  function.spare_calls.clear();
+}
+
+}  // namespace
+
+const ProgramInfo& Function::program() const noexcept { return state_->info; }
+Engine Function::engine() const noexcept { return state_->code.engine; }
+const std::string& Function::engine_reason() const noexcept { return state_->code.engine_reason; }
+const std::string& Function::device() const noexcept { return state_->device; }
+ExecutableInfo Function::executable() const { return state_->code.executable->describe(); }
+
+void Function::bind(const Selector& input, Array values) {
+  bind_all(*state_, {make_weight(*state_, inputs().index_of(input), std::move(values))});
+}
+
+void Function::bind(const Selector& input, const ArrayView& values) {
+  const std::size_t index = inputs().index_of(input);
+  require_fit(inputs(), index, values);
+  bind(index, Array(inputs()[index].type, values));
+}
+
+void Function::bind(std::vector<NamedArray> weights) {
+  std::vector<WeightStore::Change> changes;
+  std::vector<bool> seen(inputs().size());
+  for (NamedArray& weight : weights) {
+    const std::size_t input = index_of_named(inputs(), weight.name);
+    if (seen[input]) reject("{} is given twice", inputs().describe(input));
+    seen[input] = true;
+    changes.push_back(make_weight(
+        *state_, input, with_type_resolved(std::move(weight), inputs()[input].type.element())));
+  }
+  bind_all(*state_, changes);
+}
+
+Call Function::prepare() const { return Call(std::make_unique<Call::State>(*state_, state_)); }
+
+std::vector<Array> Function::call(std::span<const ArrayView> arguments) const {
+  BorrowedCall call(*state_);
+  const std::vector<std::size_t> free_inputs = call->free_inputs();
+  if (arguments.size() != free_inputs.size()) {
+    std::vector<std::string> names;
+    for (const std::size_t input : free_inputs) names.push_back(inputs()[input].name);
+    reject("the function takes {} ({}), and was given {}", count_of(names.size(), "argument"),
+           list_of(names), arguments.size());
+  }
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    require_fit(inputs(), free_inputs[i], arguments[i]);
+    const std::span<std::byte> memory = call->writable_input(free_inputs[i]);
+    copy_bytes(memory.data(), arguments[i].bytes().data(), memory.size());
+  }
+  call->run();
+  std::vector<Array> results;
+  results.reserve(outputs().size());
+  for (std::size_t i = 0; i < outputs().size(); ++i) results.push_back(call->copy_output(i));
+  call.give_back();
+  return results;
+}
+
+}  // namespace pjrun

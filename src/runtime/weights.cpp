@@ -1,0 +1,43 @@
+#include "runtime/weights.h"
+
+#include <algorithm>
+
+namespace pjrun {
+
+WeightStore::WeightStore(std::size_t input_count) {
+  current_ = sets_.emplace_back(std::make_unique<const WeightSet>(input_count)).get();
+}
+
+void WeightStore::bind(const std::vector<Change>& changes) {
+  const std::scoped_lock lock(mutex_);
+  auto next = std::make_unique<WeightSet>(*current_.load());
+  for (const auto& [input, weight] : changes) (*next)[input] = weight;
+  current_ = sets_.emplace_back(std::move(next)).get();
+  free_unused_sets();
+}
+
+void WeightStore::free_unused_sets() {
+  std::erase_if(sets_, [&](const std::unique_ptr<const WeightSet>& set) {
+    const auto uses_it = [&](const Reader* reader) { return reader->in_use_ == set.get(); };
+    return set.get() != current_ && std::ranges::none_of(readers_, uses_it);
+  });
+}
+
+WeightStore::Reader::Reader(WeightStore& store) : store_(store) {
+  const std::scoped_lock lock(store_.mutex_);
+  store_.readers_.push_back(this);
+}
+
+WeightStore::Reader::~Reader() {
+  const std::scoped_lock lock(store_.mutex_);
+  std::erase(store_.readers_, this);
+  store_.free_unused_sets();
+}
+
+const WeightSet& WeightStore::Reader::newest() noexcept {
+  // The set is safe only if it was still current after it was announced.
+  while (in_use_ != store_.current_) in_use_ = store_.current_.load();
+  return *in_use_;
+}
+
+}  // namespace pjrun

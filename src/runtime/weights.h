@@ -1,0 +1,58 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <memory>
+#include <mutex>
+#include <utility>
+#include <vector>
+
+#include "engine/engine.h"
+
+namespace pjrun {
+
+/// By input. Null where the input is not bound.
+using WeightSet = std::vector<std::shared_ptr<const engine::Weight>>;
+
+/// A function's weights, which one thread may change while others run.
+///
+/// Each change makes a new set. A reader announces the set that it uses, as a hazard pointer, and
+/// the writer frees the others. So readers never lock, allocate or free.
+class WeightStore {
+ public:
+  using Change = std::pair<std::size_t, std::shared_ptr<const engine::Weight>>;
+
+  explicit WeightStore(std::size_t input_count);
+
+  void bind(const std::vector<Change>& changes);
+
+  class Reader {
+   public:
+    explicit Reader(WeightStore& store);
+    Reader(const Reader&) = delete;
+    Reader& operator=(const Reader&) = delete;
+    ~Reader();
+
+    bool is_current() const noexcept {
+      return in_use_.load(std::memory_order_relaxed) ==
+             store_.current_.load(std::memory_order_acquire);
+    }
+    /// Moves to the newest set, which stays valid until the next move.
+    const WeightSet& newest() noexcept;
+
+   private:
+    friend class WeightStore;
+    WeightStore& store_;
+    std::atomic<const WeightSet*> in_use_ = nullptr;
+  };
+
+ private:
+  void free_unused_sets();
+
+  std::atomic<const WeightSet*> current_;
+  std::mutex mutex_;
+  std::vector<std::unique_ptr<const WeightSet>> sets_;
+  std::vector<const Reader*> readers_;
+};
+
+}  // namespace pjrun

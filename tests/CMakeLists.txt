@@ -1,0 +1,3 @@
+add_executable(pjrun_conformance conformance/main.cpp conformance/rules.cpp)
+target_link_libraries(pjrun_conformance PRIVATE pjrun_core)
+add_dependencies(pjrun_conformance pjrun_worker)
