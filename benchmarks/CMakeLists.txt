@@ -1,0 +1,2 @@
+add_executable(plain_pjrt_loop plain_pjrt_loop.cpp)
+target_link_libraries(plain_pjrt_loop PRIVATE pjrun_core)

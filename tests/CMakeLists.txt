@@ -1,3 +1,37 @@
+find_package(GTest REQUIRED)
+find_library(PJRUN_RAPIDCHECK rapidcheck REQUIRED)
+include(GoogleTest)
+
+add_library(fake_plugin MODULE fakes/fake_plugin.cpp)
+target_link_libraries(fake_plugin PRIVATE pjrun_pjrt_header)
+target_compile_definitions(fake_plugin PRIVATE REAL_PLUGIN="${PJRUN_CPU_PLUGIN}")
+
+# The same code under each of the two names that pjrun opens.
+foreach(name cuda nvidia-ml)
+  add_library(fake_${name} SHARED fakes/fake_nvidia.cpp)
+  set_target_properties(fake_${name} PROPERTIES OUTPUT_NAME ${name} SOVERSION 1)
+endforeach()
+set_target_properties(fake_plugin fake_cuda fake_nvidia-ml
+                      PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/fakes)
+
+file(GLOB test_sources CONFIGURE_DEPENDS support/*.cpp unit/*.cpp command/*.cpp)
+add_executable(pjrun_tests ${test_sources})
+target_include_directories(pjrun_tests PRIVATE .)
+target_link_libraries(pjrun_tests PRIVATE pjrun_core GTest::gmock_main ${PJRUN_RAPIDCHECK})
+# The tests' own speed does not matter, and their compile time does.
+target_compile_options(pjrun_tests PRIVATE -O0)
+set_target_properties(pjrun_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 6)
+target_compile_definitions(pjrun_tests PRIVATE
+  FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures"
+  COMMAND="$<TARGET_FILE:pjrun_command>"
+  REAL_PLUGIN="${PJRUN_CPU_PLUGIN}"
+  FAKE_PLUGIN="$<TARGET_FILE:fake_plugin>"
+  FAKE_DRIVERS="$<TARGET_FILE_DIR:fake_cuda>")
+add_dependencies(pjrun_tests pjrun_command fake_plugin fake_cuda fake_nvidia-ml)
+# Each test is a process of its own, since plugins and drivers are never unloaded.
+gtest_discover_tests(pjrun_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
+                     PROPERTIES TIMEOUT 300 ENVIRONMENT RC_PARAMS=seed=1)
+
 add_executable(pjrun_conformance conformance/main.cpp conformance/rules.cpp)
 target_link_libraries(pjrun_conformance PRIVATE pjrun_core)
 add_dependencies(pjrun_conformance pjrun_worker)

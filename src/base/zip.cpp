@@ -19,6 +19,7 @@ constexpr std::size_t max_members = 1'000'000;
 // What deflate can reach. A member that claims more is lying, or built to exhaust memory.
 constexpr std::size_t max_compression_ratio = 1100;
 constexpr std::size_t max_transfer = std::size_t{1} << 30;
+constexpr std::size_t end_record_size = 22;
 constexpr unsigned long encrypted_flag = 1;
 constexpr unsigned long utf8_name_flag = 1 << 11;
 
@@ -78,11 +79,13 @@ class MemberReader {
 }  // namespace
 
 void read_zip(std::string_view bytes, const std::function<void(const ZipMember&)>& visit) {
-  // minizip cannot open an archive with no members, which is its end record alone.
-  if (bytes.starts_with("PK\x05\x06")) return;
+  // minizip reads a cut end record as zeros, and cannot open an archive that has nothing else.
+  const std::size_t end_record = bytes.rfind("PK\x05\x06");
+  require_sound(end_record != std::string_view::npos &&
+                bytes.size() - end_record >= end_record_size);
+  if (end_record == 0) return;
   zlib_filefunc64_def functions = stream_functions();
-  std::FILE* stream =
-      bytes.empty() ? nullptr : fmemopen(const_cast<char*>(bytes.data()), bytes.size(), "rb");
+  std::FILE* stream = fmemopen(const_cast<char*>(bytes.data()), bytes.size(), "rb");
   const std::unique_ptr<void, decltype(&unzClose)> archive(unzOpen2_64(stream, &functions),
                                                            unzClose);
   unz_global_info64 whole = {};

@@ -3,6 +3,8 @@
 #include "base/byte_reader.h"
 #include "base/host.h"
 #include "base/paths.h"
+#include "pjrt/compile_options.h"
+#include "pjrt/executable.h"
 #include "pjrt/named_values.h"
 
 namespace pjrun::plugins {
@@ -15,6 +17,12 @@ Message serve_probe(const Message& request) {
       pjrt::find_attribute<std::int64_t>(recipe.open_plugin().attributes(), "cuda_version");
   if (cuda != nullptr) recipe.options.emplace("preallocate", false);
   const pjrt::SharedClient client = recipe.make_client();
+  // XLA reads its flags at the first compile, and aborts on one that it does not know.
+  if (environment_variable("XLA_FLAGS")) {
+    pjrt::Executable::compile(
+        client, "func.func @main(%x: tensor<f32>) -> tensor<f32> { return %x : tensor<f32> }",
+        pjrt::encode_compile_options(client->devices()[0].id, {}));
+  }
   const auto number = [](auto value) {
     return SharedBytes(std::string(bytes_of(static_cast<int>(value))));
   };

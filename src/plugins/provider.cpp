@@ -22,9 +22,8 @@ Provider::Provider(const fs::path& plugin, const Backend* backend, const Surroun
   const RuntimeOptions& options = surroundings.options;
   const int cuda_major = backend == nullptr ? 0 : backend->cuda_major;
   configure(plugin, cuda_major, surroundings);
-  // The CPU plugin that ships with pjrun needs no trial, unless a bad flag could abort it.
-  if (platform_ == "cpu" && std::ranges::count(support_directories(), plugin.parent_path()) != 0 &&
-      !environment_variable("XLA_FLAGS")) {
+  // The CPU plugin that ships with pjrun needs no trial.
+  if (platform_ == "cpu" && std::ranges::count(support_directories(), plugin.parent_path()) != 0) {
     device_count_ = options.cpu.device_count;
     return;
   }

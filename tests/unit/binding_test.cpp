@@ -1,0 +1,105 @@
+#include <dlfcn.h>
+
+#include "fakes/fake_plugin.h"
+#include "pjrt/compile_options.h"
+#include "pjrt/executable.h"
+#include "plugins/registry.h"
+#include "support/support.h"
+
+namespace pjrun::test {
+namespace {
+
+using Binding = Sandbox;
+
+const FakeControl& control_of(const fs::path& plugin) {
+  return *reinterpret_cast<decltype(&fake_control)>(
+      dlsym(dlopen(plugin.c_str(), RTLD_LAZY), "fake_control"))();
+}
+
+TEST_F(Binding, UploadsDonatesExecutesAndSerializes) {
+  const RuntimeOptions options;
+  const DiskCache cache({});
+  pjrt::SharedClient client = plugins::Registry(options, cache).select("cpu").provider->client();
+  const pjrt::Executable compiled = pjrt::Executable::compile(
+      client,
+      "func.func @main(%x: tensor<2xi32> {tf.aliasing_output = 0 : i32}) -> tensor<2xi32> {"
+      "%y = stablehlo.add %x, %x : tensor<2xi32> return %y : tensor<2xi32> }",
+      pjrt::encode_compile_options(0, {}));
+  const pjrt::Executable code = pjrt::Executable::deserialize(client, compiled.serialize()->view());
+  Array values({2}, {1, 2});
+  const pjrt::Buffer argument =
+      pjrt::Buffer::alias(client, 0, values.type(), values.bytes().data()).value();
+  client.reset();
+
+  pjrt::Launch launch(code, 1);
+  launch.set_argument(0, argument);
+  launch.start().await();
+  EXPECT_EQ(launch.outputs()[0].address(), values.bytes().data());
+  Array result(values.type());
+  launch.outputs()[0].download(result.type(), result.bytes().data());
+  EXPECT_TRUE(result == Array({2}, {2, 4}));
+  EXPECT_THROW(launch.start().await(), Error) << "the argument was donated";
+}
+
+TEST_F(Binding, WorksWithTablesThatAreShortLongOrFullOfHoles) {
+  for (const std::string habit : {"short", "long", "holes"}) {
+    const Runtime runtime({.plugins = {fake_plugin(habit, habit + ".so")}});
+    const Function function = runtime.load(model("dense"));
+    expect_jax_results(function, "dense");
+    EXPECT_EQ(function.executable().fingerprint.has_value(), habit == "long");
+    EXPECT_EQ(runtime.devices().size(), 1);
+  }
+}
+
+TEST_F(Binding, NamesAMissingFunctionThatItNeeds) {
+  const Function add = Runtime({.plugins = {fake_plugin("no-execute")}}).load(model("add"));
+  EXPECT_THAT(error_from([&] { add(std::vector<float>(4), std::vector<float>(4)); },
+                         ErrorCode::unimplemented),
+              HasSubstr("PJRT_LoadedExecutable_Execute"));
+}
+
+TEST_F(Binding, TurnsEachFailingCallIntoAnErrorAndLeaksNothing) {
+  for (const std::string platform : {"cpu", "cuda"}) {
+    const fs::path plugin = fake_plugin(platform, platform + ".so");
+    const FakeControl& control = control_of(plugin);
+    const auto scenario = [&] {
+      const Runtime runtime({.plugins = {plugin}, .on_warning = [](std::string_view) {}});
+      Function function = runtime.load(model("by_platform"), {.engine = Engine::pjrt});
+      function.executable();
+      const Array expected({2}, std::vector<float>(2, platform == "cpu" ? 1 : 2));
+      for (int run = 0; run < 2; ++run) EXPECT_TRUE(function(std::vector<float>(2))[0] == expected);
+      function.bind(0, std::vector<float>(2));
+      EXPECT_TRUE(function()[0] == expected);
+    };
+    scenario();
+    for (const bool sticky : {false, true}) {
+      for (int call = 1; call == 1 || call <= control.calls() + 1; ++call) {
+        control.fail_call(call, sticky);
+        try {
+          scenario();
+        } catch (const Error& error) {
+          EXPECT_EQ(error.code(), ErrorCode::unavailable) << error.what();
+        }
+        ASSERT_EQ(control.live_handles(), 0) << platform << ", call " << call;
+      }
+    }
+  }
+}
+
+TEST_F(Binding, LetsACallGoOnAfterAFailedRun) {
+  const fs::path plugin = fake_plugin("");
+  Call call = Runtime({.plugins = {plugin}}).load(model("add")).prepare();
+  call.set_input(1, std::vector<float>(4, 1));
+  call.input<float>(0);
+  for (int failing = 1; failing < 8; ++failing) {
+    control_of(plugin).fail_call(failing, false);
+    static_cast<void>(call.try_run());
+    control_of(plugin).fail_call(0, false);
+    call.input<float>(0)[0] = static_cast<float>(failing);
+    call.run();
+    EXPECT_EQ(call.output<float>(0)[0], failing + 1);
+  }
+}
+
+}  // namespace
+}  // namespace pjrun::test

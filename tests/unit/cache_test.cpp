@@ -1,0 +1,87 @@
+#include <sys/stat.h>
+
+#include "base/disk_cache.h"
+#include "support/support.h"
+
+namespace pjrun::test {
+namespace {
+
+class Caches : public OnEachEngine {
+ protected:
+  static std::vector<DiskCache::Entry> entries() { return DiskCache({}).entries(); }
+};
+
+TEST_P(Caches, ServeASecondLoadWithNoWorker) {
+  load("add");
+  expect_jax_results(
+      Runtime({.worker = folder / "absent"}).load(model("add"), {.engine = GetParam()}), "add");
+}
+
+TEST_P(Caches, TreatADamagedEntryAsAMiss) {
+  load("add");
+  for (const bool truncate : {false, true}) {
+    for (const DiskCache::Entry& entry : entries()) {
+      std::string bytes = read_file(entry.path);
+      bytes[bytes.size() / 2] ^= 1;
+      write_file(entry.path, truncate ? bytes.substr(0, 20) : bytes);
+    }
+    expect_jax_results(load("add"), "add");
+  }
+}
+
+TEST_P(Caches, NeedNotBeWritable) {
+  set_variable("PJRUN_CACHE_DIR", write_file(folder / "file", "") / "cache");
+  expect_jax_results(load("add"), "add");
+}
+
+TEST_P(Caches, KeepCodeForOtherFlagsApart) {
+  load("min_max");
+  const std::size_t before = entries().size();
+  Runtime().load(model("min_max"),
+                 {.engine = GetParam(), .compile_flags = {{"xla_cpu_prefer_vector_width", 128}}});
+  EXPECT_EQ(entries().size(), before + 1);
+}
+
+TEST_P(Caches, LetTheUsersXlaFlagsWin) {
+  const auto maximum_keeps_nan = [] {
+    const std::vector<Array> results =
+        load("min_max")(std::vector<float>{NAN, 1, 2}, std::vector<float>{2, 1, NAN});
+    return std::isnan(results[0].values<float>()[0]) && std::isnan(results[0].values<float>()[2]);
+  };
+  EXPECT_TRUE(maximum_keeps_nan());
+  set_variable("XLA_FLAGS", "--xla_cpu_enable_fast_min_max=true");
+  EXPECT_FALSE(maximum_keeps_nan());
+}
+
+PJRUN_ON_EACH_ENGINE(Caches);
+
+using CacheFiles = Sandbox;
+
+TEST_F(CacheFiles, ArePrivateAndBelievedOnlyIfSo) {
+  const DiskCache cache({});
+  const std::string key = DiskCache::key_for({"a"});
+  cache.store(key, {"code"});
+  const fs::path file = cache.entries().at(0).path;
+  EXPECT_EQ(fs::status(cache.directory()).permissions(), fs::perms::owner_all);
+  EXPECT_EQ(cache.find(key)->at(0).view(), "code");
+
+  const std::string other = DiskCache::key_for({"b"});
+  fs::copy_file(file, cache.directory() / (other + file.extension().native()));
+  EXPECT_FALSE(cache.find(other));
+  chmod(file.c_str(), 0666);
+  EXPECT_FALSE(cache.find(key));
+}
+
+TEST_F(CacheFiles, StayUnderTheCapAndLeaveOtherFilesAlone) {
+  const DiskCache cache({.max_bytes = 3000});
+  const fs::path foreign = write_file(cache.directory() / "notes.txt", std::string(5000, 'x'));
+  for (const char* name : {"a", "b", "c", "d", "e"}) {
+    cache.store(DiskCache::key_for({name}), {std::string(1000, 'x')});
+    EXPECT_TRUE(cache.find(DiskCache::key_for({name})));
+  }
+  EXPECT_EQ(cache.entries().size(), 2);
+  EXPECT_TRUE(fs::exists(foreign));
+}
+
+}  // namespace
+}  // namespace pjrun::test
