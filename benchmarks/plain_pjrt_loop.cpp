@@ -74,7 +74,7 @@ void serve(const std::filesystem::path& folder, const std::filesystem::path& res
   const pjrt::SharedClient client = runtime.registry.select("cpu").provider->client();
   const auto compile_start = Clock::now();
   const pjrt::Executable code = pjrt::Executable::compile(
-      client, program.lower("cpu", client->plugin().stablehlo_version(), {}),
+      client, program.lower(client->plugin().stablehlo_version(), {}).code,
       pjrt::encode_compile_options(0, {{"xla_cpu_enable_fast_min_max", false}}));
   const std::chrono::duration<double> compile_time = Clock::now() - compile_start;
 

@@ -40,10 +40,15 @@ class PJRUN_API Function {
   /// change or none.
   void bind(std::vector<NamedArray> weights);
 
-  /// Allocates everything that runs will need, and touches every page of it.
+  /// The function with its symbolic shapes fixed, compiled if need be. It shares the weights.
+  Function specialize(const Dimensions& values) const;
+
+  /// Allocates everything that runs will need, and touches every page of it. The shapes must be
+  /// fixed.
   Call prepare() const;
 
-  /// One run. The arguments are the inputs that are not bound, in order.
+  /// One run. The arguments are the inputs that are not bound, in order. Symbolic shapes are
+  /// solved from them.
   std::vector<Array> call(std::span<const ArrayView> arguments) const;
 
   template <std::convertible_to<ArrayView>... Arguments>

@@ -11,6 +11,7 @@
 
 #include "pjrun/attribute.h"
 #include "pjrun/executable_info.h"
+#include "pjrun/signature.h"
 
 namespace pjrun {
 
@@ -73,6 +74,17 @@ struct LoadOptions {
   Attributes compile_flags;
   /// Lets the PJRT engine use oneDNN on x86-64.
   bool onednn = false;
+
+  /// 1 loads the VJP that was exported with the function, 2 the VJP of that, and so on. A VJP takes
+  /// the flat inputs and then a cotangent for each output, and gives one for each input.
+  int vjp_order = 0;
+
+  /// For symbolic shapes: values to compile for now, such as {{{"batch", 1}}, {{"batch", 8}}}.
+  std::vector<Dimensions> shapes;
+  /// False makes any other shape an error, so that no call ever waits for a compile.
+  bool compile_new_shapes = true;
+  /// How many other shapes stay loaded. The one used longest ago is dropped.
+  std::size_t max_cached_shapes = 64;
 };
 
 }  // namespace pjrun

@@ -4,6 +4,7 @@
 #include "pjrun/array.h"
 #include "pjrun/array_file.h"
 #include "pjrun/call.h"
+#include "pjrun/custom_call.h"
 #include "pjrun/device.h"
 #include "pjrun/error.h"
 #include "pjrun/function.h"

@@ -25,6 +25,13 @@ struct ProgramInfo {
   std::optional<std::string> stablehlo_version;
   /// The targets that it calls, sorted.
   std::vector<std::string> custom_calls;
+  /// The dimension variables of its symbolic shapes, sorted.
+  std::vector<std::string> variables;
+  bool has_fixed_shapes = true;
+  /// How many times over its VJP was exported with it.
+  int vjp_order = 0;
+  /// How many devices it is sharded over.
+  int device_count = 1;
 };
 
 /// Reads a model without compiling it or opening a plugin.

@@ -3,6 +3,7 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -15,6 +16,12 @@
 
 namespace pjrun {
 
+/// Values of an export's dimension variables, such as {{"batch", 8}}.
+using Dimensions = std::map<std::string, std::int64_t, std::less<>>;
+
+/// A dimension of plain StableHLO that may have any size.
+inline constexpr std::string_view any_size = "?";
+
 /// One array among a function's arguments or results.
 struct Leaf {
   /// Its place in the pytree: "0.w" is key "w" of positional argument 0, and "scale" a keyword.
@@ -23,7 +30,12 @@ struct Leaf {
   std::string name;
   /// A PRNG key appears as its uint32 data, as from jax.random.key_data.
   ArrayType type;
+  /// Such as {"2*b", "3"}, if any is symbolic. `type` then has 0 in those places.
+  std::vector<std::string> dimensions;
 };
+
+/// Such as "float32[2*b,3]".
+PJRUN_API std::string describe_type(const Leaf& leaf);
 
 /// Picks a leaf by its flat index, or by its path or name.
 class Selector {

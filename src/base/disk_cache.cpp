@@ -80,7 +80,7 @@ void DiskCache::store(const std::string& key, const MessageView& value) const {
     MessageView parts = value;
     parts.push_back(sum);
     write_atomically(path_for(key), 0600, [&](const File& file) { write_message(file, parts); });
-    evict();
+    evict(path_for(key));
   } catch (const std::exception&) {
     // A read-only or full disk costs a compile next time, and nothing else.
   }
@@ -101,11 +101,12 @@ std::vector<DiskCache::Entry> DiskCache::entries() const {
   return found;
 }
 
-void DiskCache::evict() const {
+void DiskCache::evict(const fs::path& newest) const {
   const std::vector<Entry> all = entries();
   std::uint64_t total = 0;
   for (const Entry& entry : all) total += entry.bytes;
   for (auto entry = all.begin(); entry != all.end() && total > max_bytes_; ++entry) {
+    if (entry->path == newest) continue;
     unlink(entry->path.c_str());
     total -= entry->bytes;
   }

@@ -39,7 +39,7 @@ class DiskCache {
 
  private:
   std::filesystem::path path_for(const std::string& key) const;
-  void evict() const;
+  void evict(const std::filesystem::path& newest) const;
 
   std::filesystem::path directory_;
   std::uint64_t max_bytes_;

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <array>
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -9,6 +11,20 @@
 #include "pjrun/error.h"
 
 namespace pjrun {
+
+/// The numbers that PJRT and XLA's FFI give these.
+inline constexpr auto status_codes = std::to_array<std::pair<ErrorCode, std::uint32_t>>({
+    {ErrorCode::invalid_argument, 3},
+    {ErrorCode::deadline_exceeded, 4},
+    {ErrorCode::not_found, 5},
+    {ErrorCode::permission_denied, 7},
+    {ErrorCode::resource_exhausted, 8},
+    {ErrorCode::failed_precondition, 9},
+    {ErrorCode::invalid_argument, 11},
+    {ErrorCode::unimplemented, 12},
+    {ErrorCode::internal, 13},
+    {ErrorCode::unavailable, 14},
+});
 
 template <class... Args>
 [[noreturn]] void fail(ErrorCode code, fmt::format_string<Args...> format, Args&&... args) {

@@ -7,6 +7,8 @@
 
 #include "array/element_traits.h"
 #include "array/number.h"
+#include "base/fail.h"
+#include "base/text.h"
 #include "cli/model.h"
 #include "cli/output.h"
 
@@ -56,10 +58,13 @@ std::vector<double> time_calls(Call& call, const CommandLine& line) {
 
 void bench(const CommandLine& line) {
   const Program program = read_model(line);
-  const Leaves& inputs = program.info().signature.inputs;
   std::vector<std::optional<Argument>> arguments =
-      read_arguments(line, inputs, /*all_needed=*/false);
-  Function function = load_model(line, program);
+      read_arguments(line, program.info().signature.inputs, /*all_needed=*/false);
+  Function function = load_model(line, program, arguments);
+  if (!function.program().has_fixed_shapes)
+    reject("the model has symbolic shapes; give its inputs, or --shape with a value for: {}",
+           list_of(function.program().variables));
+  const Leaves& inputs = function.inputs();
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     if (arguments[i] && arguments[i]->is_weight) function.bind(i, std::move(arguments[i]->array));
   }

@@ -20,6 +20,7 @@ struct CommandLine {
   std::vector<std::string> inputs;
   std::vector<std::string> weights;
   bool cast = false;
+  std::vector<std::string> handlers;
 
   std::optional<std::string> output;
   std::optional<std::string> expect;

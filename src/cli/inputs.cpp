@@ -6,6 +6,7 @@
 #include "base/fail.h"
 #include "base/paths.h"
 #include "base/text.h"
+#include "program/shapes/solve.h"
 #include "runtime/arguments.h"
 
 namespace pjrun::cli {
@@ -75,7 +76,7 @@ void require_all(std::span<const std::optional<GivenArray>> matched, const Leave
   std::vector<std::string> missing;
   for (std::size_t i = 0; i < matched.size(); ++i) {
     if (!matched[i])
-      missing.push_back(fmt::format("{} as {}", leaves.describe(i), to_string(leaves[i].type)));
+      missing.push_back(fmt::format("{} as {}", leaves.describe(i), describe_type(leaves[i])));
   }
   if (missing.empty()) return;
   reject("the function has {}, and was given {}. Missing: {}", leaves.count(),
@@ -87,13 +88,13 @@ Array conform(GivenArray given, const Leaves& leaves, std::size_t index, bool ca
   const std::string leaf = leaves.describe(index);
   Array array = while_doing(
       leaf, [&] { return with_type_resolved(std::move(given.named), wanted.element()); });
-  if (array.type() == wanted) return array;
-  const bool castable = array.shape() == wanted.shape();
+  if (could_fit(leaves[index], array.type())) return array;
+  const bool castable = could_fit(leaves[index], {wanted.element(), array.shape()});
   if (castable && cast) {
     return while_doing(fmt::format("cannot cast {} for {}", given.source, leaf),
                        [&] { return pjrun::cast(array, wanted.element()); });
   }
-  reject("{} must be {}, and {} holds {}{}", leaf, to_string(wanted), given.source,
+  reject("{} must be {}, and {} holds {}{}", leaf, describe_type(leaves[index]), given.source,
          to_string(array.type()), castable ? "; add --cast to convert it" : "");
 }
 

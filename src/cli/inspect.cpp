@@ -13,6 +13,10 @@ Json to_json(const Leaves& leaves) {
                     {"name", leaf.name},
                     {"dtype", to_string(leaf.type.element())},
                     {"shape", leaf.type.shape()}});
+    for (std::size_t axis = 0; axis < leaf.dimensions.size(); ++axis) {
+      if (!parse_number<std::int64_t>(leaf.dimensions[axis]))
+        list.back()["shape"][axis] = leaf.dimensions[axis];
+    }
   }
   return list;
 }
@@ -36,6 +40,9 @@ void print_as_json(const ProgramInfo& info, const std::optional<Function>& funct
               {"jax_version", or_null(info.jax_version)},
               {"stablehlo_version", or_null(info.stablehlo_version)},
               {"custom_calls", info.custom_calls},
+              {"variables", info.variables},
+              {"vjp_order", info.vjp_order},
+              {"device_count", info.device_count},
               {"inputs", to_json(info.signature.inputs)},
               {"outputs", to_json(info.signature.outputs)},
               {"device", function ? Json(function->device()) : Json()},
@@ -48,7 +55,7 @@ void print_as_json(const ProgramInfo& info, const std::optional<Function>& funct
 void print_leaves(std::string_view title, const Leaves& leaves) {
   Table rows;
   for (const Leaf& leaf : leaves)
-    rows.push_back({std::to_string(rows.size()), leaf.name, to_string(leaf.type)});
+    rows.push_back({std::to_string(rows.size()), leaf.name, describe_type(leaf)});
   fmt::print("\n{}:\n", title);
   print_table(rows, "  ");
 }
@@ -60,6 +67,9 @@ void print_program(const ProgramInfo& info) {
   if (info.jax_version) rows.push_back({"JAX", *info.jax_version});
   if (info.stablehlo_version) rows.push_back({"StableHLO", *info.stablehlo_version});
   rows.push_back({"custom calls", list_of(info.custom_calls, SIZE_MAX)});
+  if (!info.variables.empty()) rows.push_back({"variables", list_of(info.variables, SIZE_MAX)});
+  if (info.vjp_order != 0) rows.push_back({"VJP order", std::to_string(info.vjp_order)});
+  if (info.device_count != 1) rows.push_back({"devices", std::to_string(info.device_count)});
   print_table(rows);
   print_leaves("arguments", info.signature.inputs);
   print_leaves("results", info.signature.outputs);

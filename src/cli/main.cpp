@@ -108,6 +108,18 @@ class Parser {
     }
   }
 
+  void take_dimensions(const std::vector<std::string>& lists) {
+    for (const std::string& list : lists) {
+      Dimensions& values = line_.load.shapes.emplace_back();
+      for (const std::string_view setting : split(list, ",")) {
+        const std::vector<std::string_view> parts = split(setting, "= ");
+        const auto value = parts.size() == 2 ? parse_number<std::int64_t>(parts[1]) : std::nullopt;
+        if (!value) throw CLI::ValidationError("--shape", "write NAME=SIZE, such as b=8,n=3");
+        values.emplace(parts[0], *value);
+      }
+    }
+  }
+
   void add_model_options(CLI::App& command) {
     command.add_option("MODEL", line_.model, "A jax.export file, or StableHLO as text or bytecode")
         ->required();
@@ -122,6 +134,16 @@ class Parser {
             "--flag", [&](const auto& settings) { take_flags(settings); }, "An XLA flag")
         ->type_name("NAME=VALUE")
         ->allow_extra_args(false);
+    command
+        .add_option_function<std::vector<std::string>>(
+            "--shape", [&](const auto& settings) { take_dimensions(settings); },
+            "Values of dimension variables, where no input tells them")
+        ->type_name("b=8,n=3")
+        ->allow_extra_args(false);
+    command.add_option("--ffi", line_.handlers, "A custom call's handler in a shared library")
+        ->type_name("NAME=LIBRARY:SYMBOL")
+        ->allow_extra_args(false);
+    command.add_flag("--vjp", line_.load.vjp_order, "Use the VJP that was exported with the model");
     command.add_flag("--onednn", line_.load.onednn, "Let the PJRT engine use oneDNN");
     command.add_flag_callback(
         "--no-cache", [&] { line_.runtime.cache.enabled = false; },

@@ -14,9 +14,6 @@ namespace pjrun::cli {
 
 Program read_model(const CommandLine& line);
 
-/// Shows progress on a terminal.
-Function load_model(const CommandLine& line, const Program& program);
-
 struct Argument {
   Array array;
   bool is_weight;
@@ -26,5 +23,10 @@ struct Argument {
 /// is compiled, so that a mistake shows at once.
 std::vector<std::optional<Argument>> read_arguments(const CommandLine& line, const Leaves& inputs,
                                                     bool all_needed);
+
+/// Symbolic shapes are fixed by --shape or by the arguments, if they can be. Progress shows on a
+/// terminal.
+Function load_model(const CommandLine& line, const Program& program,
+                    std::span<const std::optional<Argument>> arguments = {});
 
 }  // namespace pjrun::cli

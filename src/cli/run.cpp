@@ -100,7 +100,7 @@ void run(const CommandLine& line) {
                 [&] { return format_for_writing(*line.output, signature.outputs.size()); });
   }
 
-  Function function = load_model(line, program);
+  Function function = load_model(line, program, arguments);
   // For one run, binding saves a copy of each input.
   std::vector<NamedArray> inputs;
   for (std::optional<Argument>& argument : arguments)

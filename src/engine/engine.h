@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "pjrt/buffer.h"
 #include "pjrun/array.h"
 #include "pjrun/executable_info.h"
 #include "program/program.h"
@@ -32,10 +33,22 @@ struct CallMemory {
   std::vector<std::byte*> results;
 };
 
-/// An argument held where the engine wants it, for any number of instances to read.
+/// An argument for any number of instances to read, in host memory or on one device.
 class Weight {
  public:
-  virtual ~Weight() = default;
+  explicit Weight(Array values) : type_(values.type()), host_(std::move(values)) {}
+  Weight(ArrayType type, pjrt::Buffer buffer)
+      : type_(std::move(type)), buffer_(std::move(buffer)) {}
+
+  const ArrayType& type() const noexcept { return type_; }
+  /// One of these is null.
+  const std::byte* host_data() const noexcept { return host_ ? host_->bytes().data() : nullptr; }
+  const pjrt::Buffer* buffer() const noexcept { return buffer_ ? &*buffer_ : nullptr; }
+
+ private:
+  ArrayType type_;
+  std::optional<Array> host_;
+  std::optional<pjrt::Buffer> buffer_;
 };
 
 /// Compiled code joined to one call's memory. The executable and the memory must outlive it.
@@ -56,7 +69,6 @@ class Executable {
   virtual ~Executable() = default;
 
   virtual ExecutableInfo describe() const = 0;
-  virtual std::shared_ptr<const Weight> make_weight(Array values) const = 0;
   virtual std::unique_ptr<Instance> instantiate(CallMemory memory) const = 0;
 };
 

@@ -31,14 +31,6 @@ class Waiter {
   bool last_was_short_ = true;
 };
 
-struct PjrtWeight final : Weight {
-  PjrtWeight(std::optional<Array> host, Buffer buffer)
-      : host(std::move(host)), buffer(std::move(buffer)) {}
-
-  std::optional<Array> host;  ///< Only where the buffer is this very memory.
-  Buffer buffer;
-};
-
 class PjrtExecutable final : public Executable {
  public:
   PjrtExecutable(pjrt::Executable code, int device, Interface interface)
@@ -50,13 +42,6 @@ class PjrtExecutable final : public Executable {
   }
 
   ExecutableInfo describe() const override { return code_.describe(); }
-
-  std::shared_ptr<const Weight> make_weight(Array values) const override {
-    if (auto buffer = alias(values.type(), values.bytes().data())) {
-      return std::make_shared<PjrtWeight>(std::move(values), std::move(*buffer));
-    }
-    return std::make_shared<PjrtWeight>(std::nullopt, upload(values.type(), values.bytes().data()));
-  }
 
   std::unique_ptr<Instance> instantiate(CallMemory memory) const override;
 
@@ -92,6 +77,7 @@ class PjrtInstance final : public Instance {
       : executable_(executable),
         types_(executable.interface()),
         memory_(std::move(memory)),
+        weights_(types_.arguments.size()),
         donated_results_(results_with_parameters(executable)),
         launch_(executable.code(), types_.arguments.size() + donated_results_.size()) {
     for (std::size_t i = 0; i < types_.arguments.size(); ++i) {
@@ -106,14 +92,15 @@ class PjrtInstance final : public Instance {
   }
 
   void use_weight(std::size_t argument, const Weight& weight) noexcept override {
-    std::erase(uploaded_arguments_, argument);
-    launch_.set_argument(argument, static_cast<const PjrtWeight&>(weight).buffer);
+    weights_[argument] = &weight;
+    weights_changed_ = true;
   }
 
   void run() override {
     // A failed run may have used up the donated buffers, so it is followed by a fresh start.
     const bool fresh = !std::exchange(last_run_succeeded_, false);
     if (fresh) make_output_parameters();
+    if (weights_changed_) take_up_weights();
     for (const std::size_t i : uploaded_arguments_) {
       set_argument(i, executable_.upload(types_.arguments[i], memory_.arguments[i]));
     }
@@ -138,12 +125,29 @@ class PjrtInstance final : public Instance {
     launch_.set_argument(index, arguments_[index]);
   }
 
-  void make_output_parameters() {
-    for (const std::size_t i : donated_results_) {
-      auto buffer = executable_.alias(types_.results[i], memory_.results[i]);
-      launch_.outputs()[i] =
-          buffer ? std::move(*buffer) : executable_.upload(types_.results[i], memory_.results[i]);
+  void take_up_weights() {
+    for (std::size_t i = 0; i < weights_.size(); ++i) {
+      if (weights_[i] == nullptr) continue;
+      std::erase(uploaded_arguments_, i);
+      if (const Buffer* buffer = weights_[i]->buffer()) {
+        launch_.set_argument(i, *buffer);
+      } else {
+        set_argument(i, alias_or_upload(types_.arguments[i],
+                                        const_cast<std::byte*>(weights_[i]->host_data())));
+      }
+      weights_[i] = nullptr;
     }
+    weights_changed_ = false;
+  }
+
+  Buffer alias_or_upload(const ArrayType& type, std::byte* data) const {
+    std::optional<Buffer> buffer = executable_.alias(type, data);
+    return buffer ? std::move(*buffer) : executable_.upload(type, data);
+  }
+
+  void make_output_parameters() {
+    for (const std::size_t i : donated_results_)
+      launch_.outputs()[i] = alias_or_upload(types_.results[i], memory_.results[i]);
   }
 
   /// A plugin is free to put a result elsewhere than in the buffer donated for it.
@@ -159,12 +163,14 @@ class PjrtInstance final : public Instance {
   const PjrtExecutable& executable_;
   const Interface& types_;
   CallMemory memory_;
+  std::vector<const Weight*> weights_;  ///< Those not yet taken up.
   std::vector<std::size_t> donated_results_;
   std::vector<std::size_t> downloaded_results_;
   std::vector<std::size_t> uploaded_arguments_;
   std::vector<Buffer> arguments_;
   pjrt::Launch launch_;
   Waiter waiter_;
+  bool weights_changed_ = false;
   bool last_run_succeeded_ = false;
 };
 

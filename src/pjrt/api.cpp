@@ -2,26 +2,12 @@
 
 #include <string>
 
+#include "base/code_table.h"
 #include "base/fail.h"
 #include "base/text.h"
 
 namespace pjrun::pjrt {
 namespace {
-
-ErrorCode code_for(PJRT_Error_Code code) {
-  switch (code) {
-    case PJRT_Error_Code_INVALID_ARGUMENT:
-    case PJRT_Error_Code_OUT_OF_RANGE: return ErrorCode::invalid_argument;
-    case PJRT_Error_Code_NOT_FOUND: return ErrorCode::not_found;
-    case PJRT_Error_Code_FAILED_PRECONDITION: return ErrorCode::failed_precondition;
-    case PJRT_Error_Code_UNIMPLEMENTED: return ErrorCode::unimplemented;
-    case PJRT_Error_Code_RESOURCE_EXHAUSTED: return ErrorCode::resource_exhausted;
-    case PJRT_Error_Code_PERMISSION_DENIED: return ErrorCode::permission_denied;
-    case PJRT_Error_Code_DEADLINE_EXCEEDED: return ErrorCode::deadline_exceeded;
-    case PJRT_Error_Code_UNAVAILABLE: return ErrorCode::unavailable;
-    default: return ErrorCode::internal;
-  }
-}
 
 /// XLA's messages go on with stack traces and dumps of the program. The start says what happened.
 std::string summary_of(std::string_view message) {
@@ -43,7 +29,8 @@ void Api::fail_with(PJRT_Error* error, std::string_view function) const {
   const std::string message =
       text ? summary_of({text->message, text->message_size}) : "no reason given";
   try_call(PJRUN_SLOT(Error_Destroy), {.error = error});
-  fail(code ? code_for(code->code) : ErrorCode::internal, "{} failed: {}", function, message);
+  fail(first_for(status_codes, code ? std::uint32_t{code->code} : 0).value_or(ErrorCode::internal),
+       "{} failed: {}", function, message);
 }
 
 void Api::fail_missing(std::string_view function) {

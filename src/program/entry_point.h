@@ -13,6 +13,7 @@ struct EntryValue {
   /// Empty for a token, which orders effects and carries no data.
   std::optional<ArrayType> type;
   std::string name;
+  std::vector<std::string> dimensions;  ///< As in a Leaf.
 };
 
 /// What StableHLO, as text or bytecode, says of its `main`.
@@ -20,6 +21,8 @@ struct EntryPoint {
   std::vector<EntryValue> parameters;
   std::vector<EntryValue> results;
   std::vector<std::string> custom_calls;
+  bool has_symbolic_shapes_inside = false;
+  int device_count = 1;
 };
 
 }  // namespace pjrun

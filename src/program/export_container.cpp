@@ -75,39 +75,39 @@ std::string_view bytes_in(const Vector<std::uint8_t>& vector) {
   return {reinterpret_cast<const char*>(vector.data()), vector.size()};
 }
 
-ArrayType array_type(const jax_export::Value& value) {
+/// It has no path yet.
+Leaf leaf_for(const jax_export::Value& value) {
   const auto code = static_cast<std::uint8_t>(value.dtype());
   if (value.kind() != 0 || code >= dtypes.size()) {
     fail(ErrorCode::unimplemented, "it has a value of kind {} and dtype {}, which pjrun lacks",
          value.kind(), code);
   }
+  std::vector<std::string> dimensions;
+  for (std::size_t i = 0; i < size_of(value.dimensions()); ++i)
+    dimensions.push_back(value.dimensions()->Get(i)->str());
+  if (dtypes[code].key_words != 0) dimensions.push_back(std::to_string(dtypes[code].key_words));
   Shape shape;
-  for (std::size_t i = 0; i < size_of(value.dimensions()); ++i) {
-    const std::string_view text = value.dimensions()->Get(i)->string_view();
-    const auto dimension = parse_number<std::int64_t>(text);
-    if (!dimension) {
-      fail(ErrorCode::unimplemented,
-           "it has the symbolic dimension '{}'; export the function with fixed shapes",
-           printable(text));
-    }
-    shape.push_back(*dimension);
-  }
-  if (dtypes[code].key_words != 0) shape.push_back(dtypes[code].key_words);
-  return {dtypes[code].element, std::move(shape)};
+  for (const std::string& text : dimensions)
+    shape.push_back(parse_number<std::int64_t>(text).value_or(0));
+  const auto is_number = [](const std::string& text) {
+    return parse_number<std::int64_t>(text).has_value();
+  };
+  if (std::ranges::all_of(dimensions, is_number)) dimensions.clear();
+  return {.type = {dtypes[code].element, std::move(shape)}, .dimensions = std::move(dimensions)};
 }
 
 /// Newer files store each distinct value once, and refer to it by index.
-std::vector<ArrayType> array_types(const Values* listed, const Vector<std::uint32_t>* indices,
-                                   const Values* distinct) {
-  std::vector<ArrayType> types;
+std::vector<Leaf> unnamed_leaves(const Values* listed, const Vector<std::uint32_t>* indices,
+                                 const Values* distinct) {
+  std::vector<Leaf> leaves;
   for (std::size_t i = 0; i < size_of(indices); ++i) {
     if (indices->Get(i) >= size_of(distinct)) reject("it refers to a value that it does not hold");
-    types.push_back(array_type(*distinct->Get(indices->Get(i))));
+    leaves.push_back(leaf_for(*distinct->Get(indices->Get(i))));
   }
   for (std::size_t i = 0; size_of(indices) == 0 && i < size_of(listed); ++i) {
-    types.push_back(array_type(*listed->Get(i)));
+    leaves.push_back(leaf_for(*listed->Get(i)));
   }
-  return types;
+  return leaves;
 }
 
 /// Named tuples and ordered dicts store their keys as a JSON list. Other nodes' data is opaque.
@@ -134,25 +134,31 @@ void collect_paths(const TreeNode& node, const std::string& path, std::vector<st
   }
 }
 
-std::vector<Leaf> leaves_of(const std::vector<std::string>& paths, std::vector<ArrayType> types) {
-  if (paths.size() != types.size()) {
-    reject("its pytree has {} leaves for {}", paths.size(), count_of(types.size(), "array"));
-  }
-  std::vector<Leaf> leaves;
-  for (std::size_t i = 0; i < paths.size(); ++i) {
-    leaves.push_back({paths[i], paths[i], std::move(types[i])});
-  }
+std::vector<Leaf> leaves_of(const std::vector<std::string>& paths, std::vector<Leaf> leaves) {
+  if (paths.size() != leaves.size())
+    reject("its pytree has {} leaves for {}", paths.size(), count_of(leaves.size(), "array"));
+  for (std::size_t i = 0; i < paths.size(); ++i) leaves[i].path = leaves[i].name = paths[i];
   return leaves;
 }
 
-const jax_export::Container& verified(std::string_view bytes) {
+int vjp_order_of(const jax_export::Container& container) {
+  return container.vjp() == nullptr ? 0 : 1 + vjp_order_of(*container.vjp());
+}
+
+const jax_export::Container& verified(std::string_view bytes, int vjp_order) {
   const auto* data = reinterpret_cast<const std::uint8_t*>(bytes.data());
   if (bytes.size() >= FLATBUFFERS_MAX_BUFFER_SIZE) reject("a jax.export file cannot be so large");
   flatbuffers::Verifier verifier(data, bytes.size(), max_tree_depth, max_tables);
   if (!jax_export::VerifyContainerBuffer(verifier)) {
     reject("it is a truncated or damaged jax.export file; export it again");
   }
-  const jax_export::Container& container = *jax_export::GetContainer(data);
+  const jax_export::Container* chosen = jax_export::GetContainer(data);
+  if (vjp_order < 0 || vjp_order > vjp_order_of(*chosen)) {
+    fail(ErrorCode::not_found, "it has no VJP of order {0}; write it with serialize(vjp_order={0})",
+         vjp_order);
+  }
+  for (int order = 0; order < vjp_order; ++order) chosen = chosen->vjp();
+  const jax_export::Container& container = *chosen;
   // The input tree is the pair (args, kwargs).
   if (container.stablehlo() == nullptr || container.output_tree() == nullptr ||
       container.input_tree() == nullptr || size_of(container.input_tree()->children()) != 2 ||
@@ -168,11 +174,6 @@ void require_supported(const jax_export::Container& container) {
     fail(ErrorCode::unimplemented, "it uses JAX's calling convention {}; pjrun knows {} to {}",
          convention, oldest_calling_convention, newest_calling_convention);
   }
-  const std::int64_t devices =
-      std::max<std::int64_t>(container.device_count(), container.short_device_count());
-  if (devices > 1) {
-    fail(ErrorCode::unimplemented, "it is sharded over {} devices; export it for one", devices);
-  }
 }
 
 }  // namespace
@@ -185,8 +186,8 @@ bool looks_like_export(std::string_view bytes) {
   return bytes.size() < root + 4 || load_unaligned<std::uint32_t>(bytes.data() + root) - 32 < root;
 }
 
-ExportContainer read_export(const SharedBytes& bytes) {
-  const jax_export::Container& container = verified(bytes.view());
+ExportContainer read_export(const SharedBytes& bytes, int vjp_order) {
+  const jax_export::Container& container = verified(bytes.view(), vjp_order);
   require_supported(container);
 
   std::vector<std::string> input_paths;
@@ -199,10 +200,11 @@ ExportContainer read_export(const SharedBytes& bytes) {
   const Values* distinct = container.distinct_values();
   ExportContainer result = {
       .function_name = flatbuffers::GetString(container.function_name()),
-      .inputs = leaves_of(
-          input_paths, array_types(container.inputs(), container.input_value_indices(), distinct)),
-      .outputs = leaves_of(output_paths, array_types(container.outputs(),
-                                                     container.output_value_indices(), distinct)),
+      .inputs = leaves_of(input_paths, unnamed_leaves(container.inputs(),
+                                                      container.input_value_indices(), distinct)),
+      .outputs = leaves_of(
+          output_paths,
+          unnamed_leaves(container.outputs(), container.output_value_indices(), distinct)),
       .module = bytes.share(bytes_in(*container.stablehlo())),
   };
   for (std::size_t i = 0; i < size_of(container.kept_inputs()); ++i) {
@@ -215,6 +217,7 @@ ExportContainer read_export(const SharedBytes& bytes) {
   for (const flatbuffers::String* platform : *container.platforms()) {
     result.platforms.push_back(platform->str());
   }
+  result.vjp_order = vjp_order_of(container);
   if (container.jax_version() != nullptr) result.jax_version = container.jax_version()->str();
   return result;
 }

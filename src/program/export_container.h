@@ -21,11 +21,13 @@ struct ExportContainer {
   std::vector<std::string> platforms;
   std::optional<std::string> jax_version;
   SharedBytes module;
+  int vjp_order = 0;
 };
 
 /// The container has no magic number, so this looks at its root table only.
 bool looks_like_export(std::string_view bytes);
 
-ExportContainer read_export(const SharedBytes& bytes);
+/// A `vjp_order` above 0 picks the VJP that is stored inside.
+ExportContainer read_export(const SharedBytes& bytes, int vjp_order = 0);
 
 }  // namespace pjrun

@@ -6,9 +6,12 @@
 #include "array/array_format.h"
 #include "base/fail.h"
 #include "base/text.h"
-#include "program/bytecode/downgrade.h"
 #include "program/bytecode/main_function.h"
 #include "program/export_container.h"
+#include "program/rewrite/downgrade.h"
+#include "program/rewrite/one_kernel.h"
+#include "program/shapes/refine.h"
+#include "program/shapes/solve.h"
 #include "program/text/text_module.h"
 #include "program/tree_path.h"
 
@@ -69,29 +72,40 @@ std::string_view to_string(ProgramFormat format) {
   }
 }
 
-Program::Program(SharedBytes file) : file_(std::move(file)) {
-  std::string_view bytes = file_.view();
+Program::Program(const SharedBytes& file, int vjp_order) {
+  std::string_view bytes = file.view();
   if (bytecode::looks_like_bytecode(bytes)) {
     info_.format = ProgramFormat::stablehlo_bytecode;
-    read_bytecode(file_);
+    read_bytecode(file);
     take_signature_from_main();
   } else if (looks_like_export(bytes)) {
-    read_container();
+    read_container(file, vjp_order);
   } else if (bytes = plain_text(bytes); text::looks_like_stablehlo(bytes)) {
     info_.format = ProgramFormat::stablehlo_text;
-    module_ = file_.share(bytes);
+    module_ = file.share(bytes);
     entry_ = text::find_main(bytes).entry;
     take_signature_from_main();
   } else {
     reject_foreign(bytes);
   }
+  if (vjp_order != 0 && info_.format != ProgramFormat::jax_export)
+    reject("only a jax.export file can hold a VJP");
+  summarize();
+}
+
+void Program::summarize() {
+  const Leaves& inputs = info_.signature.inputs;
+  info_.variables = variables_of(inputs);
+  info_.has_fixed_shapes = std::all_of(inputs.begin(), inputs.end(),
+                                       [](const Leaf& leaf) { return leaf.dimensions.empty(); });
+  info_.device_count = entry_.device_count;
   std::vector<std::string>& calls = info_.custom_calls = std::move(entry_.custom_calls);
   std::ranges::sort(calls);
   calls.erase(std::unique(calls.begin(), calls.end()), calls.end());
 }
 
-Program Program::read(const std::filesystem::path& path) {
-  return Program(File::open(path).read(max_model_bytes));
+Program Program::read(const std::filesystem::path& path, int vjp_order) {
+  return Program(File::open(path).read(max_model_bytes), vjp_order);
 }
 
 void Program::read_bytecode(SharedBytes bytes) {
@@ -108,22 +122,22 @@ void Program::take_signature_from_main() {
     const std::string name = dotted_path(parameter.name);
     used_inputs_.push_back(inputs.size());
     // MLIR's own names, %0 and the like, would pass for paths.
-    inputs.push_back(
-        {path, name.empty() || parse_number<int>(name) ? path : name, *parameter.type});
+    inputs.push_back({path, name.empty() || parse_number<int>(name) ? path : name, *parameter.type,
+                      parameter.dimensions});
   }
   std::vector<Leaf> outputs;
   const std::vector<EntryValue> results = arrays_among(entry_.results);
   for (const EntryValue& result : results) {
     const std::string path =
         results.size() == 1 ? "result" : fmt::format("result.{}", outputs.size());
-    outputs.push_back({path, path, *result.type});
+    outputs.push_back({path, path, *result.type, result.dimensions});
   }
   info_.name = "main";
   info_.signature = {{"argument", std::move(inputs)}, {"result", std::move(outputs)}};
 }
 
-void Program::read_container() {
-  ExportContainer container = read_export(file_);
+void Program::read_container(const SharedBytes& file, int vjp_order) {
+  ExportContainer container = read_export(file, vjp_order);
   read_bytecode(container.module);
   used_inputs_ = std::move(container.kept_inputs);
 
@@ -149,6 +163,7 @@ void Program::read_container() {
   }
   name_unused_inputs(container.inputs);
 
+  info_.vjp_order = container.vjp_order;
   info_.name = std::move(container.function_name);
   info_.signature = {{"argument", std::move(container.inputs)},
                      {"result", std::move(container.outputs)}};
@@ -160,19 +175,46 @@ bool Program::runs_on(std::string_view platform) const {
   return info_.platforms.empty() || std::ranges::count(info_.platforms, platform) != 0;
 }
 
-std::string Program::lower(std::string_view platform, const std::optional<Version>& plugin_version,
-                           WrapOptions options) const {
-  if (info_.platforms.size() > 1) {
-    options.platform_index = std::ranges::find(info_.platforms, platform) - info_.platforms.begin();
-  }
+Program Program::specialize(std::string_view platform, std::span<const Shape> input_shapes) const {
+  const bool has_platform_index = info_.platforms.size() > 1;
+  // Calling another export leaves symbolic shapes inside, even where the signature has none.
+  if (info_.has_fixed_shapes && !has_platform_index && !entry_.has_symbolic_shapes_inside)
+    return *this;
+
+  std::vector<Leaf> inputs(info_.signature.inputs.begin(), info_.signature.inputs.end());
+  for (std::size_t i = 0; i < input_shapes.size(); ++i)
+    inputs[i] = {inputs[i].path, inputs[i].name, {inputs[i].type.element(), input_shapes[i]}};
+  std::vector<Shape> used_shapes;
+  for (const std::size_t input : used_inputs_) used_shapes.push_back(inputs[input].type.shape());
+  bytecode::Module module = bytecode::read_module(module_);
+  const auto index = static_cast<std::int32_t>(std::ranges::find(info_.platforms, platform) -
+                                               info_.platforms.begin());
+  bytecode::refine(module, used_shapes, has_platform_index ? std::optional(index) : std::nullopt);
+
+  Program fixed = *this;
+  fixed.module_ = SharedBytes(bytecode::write_module(module));
+  fixed.entry_ = bytecode::find_main(module);
+  const std::vector<EntryValue> results = arrays_among(fixed.entry_.results);
+  std::vector<Leaf> outputs;
+  for (const Leaf& output : info_.signature.outputs)
+    outputs.push_back({output.path, output.name, *results.at(outputs.size()).type});
+  fixed.info_.signature = {{"argument", std::move(inputs)}, {"result", std::move(outputs)}};
+  if (has_platform_index) fixed.info_.platforms = {std::string(platform)};
+  fixed.summarize();
+  return fixed;
+}
+
+Lowered Program::lower(const std::optional<Version>& plugin_version,
+                       const WrapOptions& options) const {
   const std::vector<Wrapper> wrappers = plan_wrappers(entry_, options);
-  if (info_.format == ProgramFormat::stablehlo_text) {
-    return text::wrap(module_.view(), text::find_main(module_.view()), wrappers);
-  }
+  if (info_.format == ProgramFormat::stablehlo_text)
+    return {text::wrap(module_.view(), text::find_main(module_.view()), wrappers)};
   bytecode::Module module = bytecode::read_module(module_);
   if (plugin_version) bytecode::downgrade(module, *plugin_version);
+  std::vector<CallSite> call_sites;
+  if (options.one_kernel) call_sites = bytecode::prepare_for_one_kernel(module);
   bytecode::wrap(module, wrappers);
-  return bytecode::write_module(module);
+  return {bytecode::write_module(module), std::move(call_sites)};
 }
 
 ProgramInfo inspect(const std::filesystem::path& model) {

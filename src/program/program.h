@@ -10,6 +10,7 @@
 #include "base/file.h"
 #include "base/version.h"
 #include "pjrun/program_info.h"
+#include "program/call_site.h"
 #include "program/entry_point.h"
 #include "program/wrapper.h"
 
@@ -18,32 +19,42 @@ namespace pjrun {
 /// Protocol buffers, which XLA holds programs in, stop here too.
 inline constexpr std::size_t max_model_bytes = (std::size_t{2} << 30) - 1;
 
+struct Lowered {
+  std::string code;
+  /// Only for one kernel.
+  std::vector<CallSite> call_sites;
+};
+
 /// A model file, checked and understood, in any of its formats.
 class Program {
  public:
-  /// The format is recognised by content.
-  explicit Program(SharedBytes file);
-  static Program read(const std::filesystem::path& path);
+  /// The format is recognised by content. A `vjp_order` above 0 picks an export's VJP.
+  explicit Program(const SharedBytes& file, int vjp_order = 0);
+  static Program read(const std::filesystem::path& path, int vjp_order = 0);
 
   const ProgramInfo& info() const noexcept { return info_; }
-  const SharedBytes& file() const noexcept { return file_; }
+  /// The StableHLO, as text or bytecode.
+  const SharedBytes& module() const noexcept { return module_; }
 
   /// The inputs that the compiled code takes, in its order.
   const std::vector<std::size_t>& used_inputs() const noexcept { return used_inputs_; }
 
   bool runs_on(std::string_view platform) const;
 
-  /// The StableHLO to hand to a plugin: wrapped, and downgraded if its version is known.
-  /// Fills in `options.platform_index`.
-  std::string lower(std::string_view platform, const std::optional<Version>& plugin_version,
-                    WrapOptions options) const;
+  /// The program for one platform and, if its shapes are symbolic, for these shapes of its inputs.
+  /// Its module is then a whole program by itself, whose `main` takes the used inputs.
+  Program specialize(std::string_view platform, std::span<const Shape> input_shapes = {}) const;
+
+  /// What to hand to a plugin: downgraded if its version is known, and wrapped. The program must
+  /// be specialized.
+  Lowered lower(const std::optional<Version>& plugin_version, const WrapOptions& options) const;
 
  private:
-  void read_container();
+  void read_container(const SharedBytes& file, int vjp_order);
   void read_bytecode(SharedBytes bytes);
   void take_signature_from_main();
+  void summarize();
 
-  SharedBytes file_;
   SharedBytes module_;
   EntryPoint entry_;
   ProgramInfo info_;

@@ -1,5 +1,7 @@
 #include "pjrun/signature.h"
 
+#include <fmt/format.h>
+
 #include <array>
 #include <unordered_map>
 
@@ -18,6 +20,12 @@ struct Leaves::PathIndex {
     if (matches.empty() || matches.back() != leaf) matches.push_back(leaf);
   }
 };
+
+std::string describe_type(const Leaf& leaf) {
+  if (leaf.dimensions.empty()) return to_string(leaf.type);
+  return printable(
+      fmt::format("{}[{}]", to_string(leaf.type.element()), fmt::join(leaf.dimensions, ",")));
+}
 
 Leaves::Leaves(std::string noun, std::vector<Leaf> leaves)
     : noun_(std::move(noun)), leaves_(std::move(leaves)) {

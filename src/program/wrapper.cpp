@@ -9,21 +9,17 @@ bool has_output_parameter(const ArrayType& result) {
 }
 
 std::vector<Wrapper> plan_wrappers(const EntryPoint& entry, const WrapOptions& options) {
-  using Kind = Wrapper::Operand::Kind;
-  // There are two, because XLA does not propagate a constant into the one kernel.
+  // There are two, because a token cannot be passed into the one kernel.
   Wrapper inner = {.name = "pjrun.arrays", .callee = original_main};
   Wrapper outer = {.name = "main", .callee = inner.name, .one_kernel = options.one_kernel};
 
   Wrapper::TypeIndex type = 0;
   for (const EntryValue& parameter : entry.parameters) {
-    if (type == 0 && options.platform_index) {
-      inner.operands.push_back({Kind::constant, type, *options.platform_index});
-    } else if (!parameter.type) {
-      inner.operands.push_back({Kind::token, type, 0});
+    if (!parameter.type) {
+      inner.operands.push_back({type});
     } else {
       for (Wrapper* wrapper : {&inner, &outer}) {
-        const auto index = static_cast<std::int64_t>(wrapper->parameters.size());
-        wrapper->operands.push_back({Kind::parameter, type, index});
+        wrapper->operands.push_back({type, wrapper->parameters.size()});
         wrapper->parameters.push_back({type});
       }
     }
@@ -38,6 +34,12 @@ std::vector<Wrapper> plan_wrappers(const EntryPoint& entry, const WrapOptions& o
       outer.results.push_back({type, true});
     }
     ++type;
+  }
+  // XLA aborts on a kernel with a parameter that it has optimised away.
+  inner.returns_parameters = options.one_kernel;
+  if (inner.returns_parameters) {
+    for (const Wrapper::Parameter& parameter : inner.parameters)
+      outer.results.push_back({parameter.type, false});
   }
   return {inner, outer};
 }

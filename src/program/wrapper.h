@@ -24,8 +24,6 @@ inline constexpr auto one_kernel_attributes =
         {{"inlineable", "false"}, {"xla_cpu_small_call", "true"}});
 
 struct WrapOptions {
-  /// Passed as a constant first argument, so that XLA drops the other platforms' branches.
-  std::optional<std::int32_t> platform_index;
   /// After the inputs comes a parameter for each result that `has_output_parameter`. It is
   /// aliased with that result, so the caller chooses where the result is written.
   bool output_parameters = false;
@@ -45,10 +43,8 @@ struct Wrapper {
     std::optional<std::size_t> aliased_result;
   };
   struct Operand {
-    enum class Kind { parameter, constant, token };
-    Kind kind;
     TypeIndex type;
-    std::int64_t value;  ///< The parameter's index, or the constant.
+    std::optional<std::size_t> parameter;  ///< Empty for a new token.
   };
   struct CallResult {
     TypeIndex type;
@@ -58,6 +54,8 @@ struct Wrapper {
   std::string_view name;
   std::string_view callee;
   bool one_kernel = false;
+  /// It returns its parameters too, after its results.
+  bool returns_parameters = false;
   std::vector<Parameter> parameters;
   std::vector<Operand> operands;
   std::vector<CallResult> results;

@@ -1,16 +1,42 @@
 #include "runtime/arguments.h"
 
+#include <algorithm>
+
 #include "array/element_traits.h"
 #include "base/fail.h"
 #include "base/text.h"
+#include "program/shapes/solve.h"
 
 namespace pjrun {
 
-void require_fit(const Leaves& leaves, std::size_t index, const ArrayView& values) {
-  const ArrayType& type = leaves[index].type;
-  if (values.fits(type)) return;
-  reject("{} must be {}, and was given {}", leaves.describe(index), to_string(type),
+namespace {
+
+[[noreturn]] void reject_misfit(const Leaves& leaves, std::size_t index, const ArrayView& values) {
+  reject("{} must be {}, and was given {}", leaves.describe(index), describe_type(leaves[index]),
          to_string(values));
+}
+
+}  // namespace
+
+void require_fit(const Leaves& leaves, std::size_t index, const ArrayView& values) {
+  if (!values.fits(leaves[index].type)) reject_misfit(leaves, index, values);
+}
+
+ArrayType type_as_argument(const Leaves& leaves, std::size_t index, const ArrayView& values) {
+  const Leaf& leaf = leaves[index];
+  Shape shape = leaf.type.shape();
+  if (values.shape()) {
+    shape.assign(values.shape()->begin(), values.shape()->end());
+  } else if (!leaf.dimensions.empty() && std::ranges::count(shape, 0) == 1) {
+    // Plain values tell the size of one symbolic axis.
+    const auto axis = std::ranges::find(shape, 0);
+    *axis = 1;
+    *axis = static_cast<std::int64_t>(values.bytes().size() /
+                                      ArrayType(values.element(), shape).byte_size());
+  }
+  ArrayType type(values.element(), std::move(shape));
+  if (!could_fit(leaf, type) || !values.fits(type)) reject_misfit(leaves, index, values);
+  return type;
 }
 
 std::optional<std::size_t> flat_position(std::string_view name) {

@@ -14,6 +14,10 @@ namespace pjrun {
 /// Throws, naming the leaf and both types, unless the values fit it.
 void require_fit(const Leaves& leaves, std::size_t index, const ArrayView& values);
 
+/// The type that the values have as that leaf, whose shape may be symbolic. Throws if they cannot
+/// fit.
+ArrayType type_as_argument(const Leaves& leaves, std::size_t index, const ArrayView& values);
+
 /// NumPy's name for the array at a flat position.
 inline std::string flat_name(std::size_t position) { return "arr_" + std::to_string(position); }
 

@@ -8,7 +8,7 @@
 namespace pjrun {
 
 Call::State::State(Function::State& function, std::shared_ptr<const void> owner)
-    : owner_(std::move(owner)), function_(function), weights_(function.weights) {
+    : owner_(std::move(owner)), function_(function), weights_(*function.weights) {
   allocate(weights_.newest());
   engine::CallMemory memory;
   for (const std::size_t input : function.used_inputs)
@@ -47,8 +47,8 @@ void Call::State::allocate(const WeightSet& weights) {
 
 void Call::State::take_up_weights() noexcept {
   const WeightSet& weights = weights_.newest();
-  for (std::size_t i = 0; i < weights.size(); ++i) inputs_[i].is_bound = weights[i] != nullptr;
-  std::erase_if(free_inputs_, [&](std::size_t input) { return inputs_[input].is_bound; });
+  for (std::size_t i = 0; i < weights.size(); ++i) inputs_[i].weight = weights[i].get();
+  std::erase_if(free_inputs_, [&](std::size_t input) { return inputs_[input].weight != nullptr; });
   for (std::size_t argument = 0; argument < function_.used_inputs.size(); ++argument) {
     if (const auto& weight = weights[function_.used_inputs[argument]])
       instance_->use_weight(argument, *weight);
@@ -58,7 +58,7 @@ void Call::State::take_up_weights() noexcept {
 
 void Call::State::require_free(std::size_t input) {
   if (!weights_.is_current()) take_up_weights();
-  if (!inputs_[input].is_bound) return;
+  if (inputs_[input].weight == nullptr) return;
   fail(ErrorCode::failed_precondition, "{} is bound as a weight, so only Function::bind changes it",
        signature().inputs.describe(input));
 }
@@ -95,7 +95,16 @@ void Call::State::get_ready() {
          "{} was never set; give it a value, or bind it as a weight",
          signature().inputs.describe(input));
   }
-  for (const FeedbackCopy& copy : feedback_) require_free(copy.input);
+  for (std::size_t i = 0; i < inputs_.size(); ++i) {
+    // A function for other shapes may have bound it.
+    const engine::Weight* weight = inputs_[i].weight;
+    if (weight == nullptr || weight->type() == signature().inputs[i].type) continue;
+    reject("{} must be {} here, and is bound to {}", signature().inputs.describe(i),
+           to_string(signature().inputs[i].type), to_string(weight->type()));
+  }
+  for (const FeedbackCopy& copy : feedback_) {
+    if (inputs_[copy.input].weight != nullptr) require_free(copy.input);
+  }
   ready_ = true;
 }
 

@@ -42,7 +42,7 @@ struct Call::State {
   struct Input {
     std::span<std::byte> memory;
     bool is_set = false;
-    bool is_bound = false;
+    const engine::Weight* weight = nullptr;
   };
   struct FeedbackCopy {
     std::size_t input;

@@ -4,17 +4,11 @@
 #include "engine/direct/direct_engine.h"
 #include "engine/direct/planner.h"
 #include "engine/pjrt_engine.h"
+#include "kernels/registry.h"
 #include "plugins/recipe.h"
 
 namespace pjrun {
 namespace {
-
-pjrt::Executable compile(const pjrt::SharedClient& client, const Program& program,
-                         const WrapOptions& wrapping, std::string_view compile_options) {
-  const std::string lowered =
-      program.lower(client->platform(), client->plugin().stablehlo_version(), wrapping);
-  return pjrt::Executable::compile(client, lowered, compile_options);
-}
 
 struct Request {
   plugins::ClientRecipe recipe;
@@ -24,19 +18,22 @@ struct Request {
   explicit Request(const Message& parts)
       : recipe(plugins::ClientRecipe::decode(parts.at(0).view())),
         program(parts.at(1)),
-        compile_options(parts.at(2).view()) {}
+        compile_options(parts.at(2).view()) {
+    kernels::stand_in_for(program.info().custom_calls, "cpu");
+  }
 };
 
 Message serve_direct(const Message& parts) {
   const Request request(parts);
   direct::require_tested_plugin(request.recipe.plugin);
+  const pjrt::SharedClient client = request.recipe.make_client();
+  const Lowered lowered =
+      request.program.lower(client->plugin().stablehlo_version(), direct::wrapping);
   const std::optional<SharedBytes> serialized =
-      compile(request.recipe.make_client(), request.program, direct::wrapping,
-              request.compile_options)
-          .serialize();
+      pjrt::Executable::compile(client, lowered.code, request.compile_options).serialize();
   if (!serialized) fail(ErrorCode::unimplemented, "the plugin cannot hand out its machine code");
   const engine::Interface interface(request.program);
-  SharedBytes plan = direct::make_plan(serialized->view(), interface);
+  SharedBytes plan = direct::make_plan(serialized->view(), interface, lowered.call_sites);
   // Linking it here makes a missing symbol a refusal that is remembered.
   direct::load_plan(plan.view(), interface);
   return {std::move(plan)};
@@ -56,7 +53,10 @@ const WorkerTask pjrt_compile_task = {"compile-pjrt", serve_pjrt};
 
 pjrt::Executable compile_for_pjrt(const pjrt::SharedClient& client, const Program& program,
                                   std::string_view compile_options) {
-  return compile(client, program, engine::pjrt_wrapping(client->platform()), compile_options);
+  kernels::register_with_plugin(client->plugin(), program.info().custom_calls, client->platform());
+  const Lowered lowered = program.lower(client->plugin().stablehlo_version(),
+                                        engine::pjrt_wrapping(client->platform()));
+  return pjrt::Executable::compile(client, lowered.code, compile_options);
 }
 
 }  // namespace pjrun

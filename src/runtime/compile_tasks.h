@@ -7,7 +7,7 @@
 #include "program/program.h"
 
 // Compiles that the worker does, because XLA aborts on some programs. Each request is a client
-// recipe, the model file and the compile options.
+// recipe, the StableHLO and the compile options.
 
 namespace pjrun {
 

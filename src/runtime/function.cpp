@@ -4,6 +4,7 @@
 
 #include "base/fail.h"
 #include "base/text.h"
+#include "program/shapes/solve.h"
 #include "runtime/arguments.h"
 #include "runtime/function_state.h"
 
@@ -11,10 +12,47 @@ namespace pjrun {
 namespace {
 
 WeightStore::Change make_weight(const Function::State& function, std::size_t input, Array values) {
-  require_fit(function.info.signature.inputs, input, values);
-  if (!std::ranges::binary_search(function.used_inputs, input))
-    return {input, std::make_shared<const engine::Weight>()};
-  return {input, function.code.executable->make_weight(std::move(values))};
+  ArrayType type = type_as_argument(function.info.signature.inputs, input, values);
+  const plugins::Provider& provider = *function.device.provider;
+  if (provider.platform() == "cpu")
+    return {input, std::make_shared<const engine::Weight>(std::move(values))};
+  pjrt::Buffer buffer =
+      pjrt::Buffer::upload(provider.client(), function.device.ordinal, type, values.bytes().data());
+  return {input, std::make_shared<const engine::Weight>(std::move(type), std::move(buffer))};
+}
+
+void require_count(const Leaves& inputs, const std::vector<std::size_t>& free_inputs,
+                   std::size_t given) {
+  if (given == free_inputs.size()) return;
+  std::vector<std::string> names;
+  for (const std::size_t input : free_inputs) names.push_back(inputs[input].name);
+  reject("the function takes {} ({}), and was given {}", count_of(names.size(), "argument"),
+         list_of(names), given);
+}
+
+/// The shape of every input, from the weights and the arguments.
+std::vector<Shape> input_shapes(const Function::State& function,
+                                std::span<const ArrayView> arguments) {
+  const Leaves& inputs = function.info.signature.inputs;
+  WeightStore::Reader reader(*function.weights);
+  const WeightSet& weights = reader.newest();
+  std::vector<Shape> shapes(inputs.size());
+  std::vector<std::size_t> free_inputs;
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    if (weights[i]) shapes[i] = weights[i]->type().shape();
+    if (!weights[i]) free_inputs.push_back(i);
+  }
+  require_count(inputs, free_inputs, arguments.size());
+  for (std::size_t i = 0; i < arguments.size(); ++i)
+    shapes[free_inputs[i]] = type_as_argument(inputs, free_inputs[i], arguments[i]).shape();
+  return shapes;
+}
+
+void require_fixed_shapes(const Function::State& function) {
+  if (!function.specializer) return;
+  fail(ErrorCode::failed_precondition,
+       "the function has symbolic shapes; fix them first, by giving specialize a value for: {}",
+       list_of(function.info.variables));
 }
 
 /// Lends one of the function's spare calls.
@@ -41,7 +79,7 @@ class BorrowedCall {
 };
 
 void bind_all(Function::State& function, const std::vector<WeightStore::Change>& changes) {
-  function.weights.bind(changes);
+  function.weights->bind(changes);
   // They would keep the old weights alive.
   const std::scoped_lock lock(function.spare_calls_mutex);
   function.spare_calls.clear();
@@ -52,8 +90,10 @@ void bind_all(Function::State& function, const std::vector<WeightStore::Change>&
 const ProgramInfo& Function::program() const noexcept { return state_->info; }
 Engine Function::engine() const noexcept { return state_->code.engine; }
 const std::string& Function::engine_reason() const noexcept { return state_->code.engine_reason; }
-const std::string& Function::device() const noexcept { return state_->device; }
-ExecutableInfo Function::executable() const { return state_->code.executable->describe(); }
+const std::string& Function::device() const noexcept { return state_->device_name; }
+ExecutableInfo Function::executable() const {
+  return state_->specializer ? ExecutableInfo() : state_->code.executable->describe();
+}
 
 void Function::bind(const Selector& input, Array values) {
   bind_all(*state_, {make_weight(*state_, inputs().index_of(input), std::move(values))});
@@ -61,8 +101,7 @@ void Function::bind(const Selector& input, Array values) {
 
 void Function::bind(const Selector& input, const ArrayView& values) {
   const std::size_t index = inputs().index_of(input);
-  require_fit(inputs(), index, values);
-  bind(index, Array(inputs()[index].type, values));
+  bind(index, Array(type_as_argument(inputs(), index, values), values));
 }
 
 void Function::bind(std::vector<NamedArray> weights) {
@@ -78,17 +117,23 @@ void Function::bind(std::vector<NamedArray> weights) {
   bind_all(*state_, changes);
 }
 
-Call Function::prepare() const { return Call(std::make_unique<Call::State>(*state_, state_)); }
+Function Function::specialize(const Dimensions& values) const {
+  const std::vector<Shape> shapes = shapes_for(inputs(), values);
+  return state_->specializer ? Function(state_->specializer->for_shapes(shapes)) : *this;
+}
+
+Call Function::prepare() const {
+  require_fixed_shapes(*state_);
+  return Call(std::make_unique<Call::State>(*state_, state_));
+}
 
 std::vector<Array> Function::call(std::span<const ArrayView> arguments) const {
+  if (state_->specializer)
+    return Function(state_->specializer->for_shapes(input_shapes(*state_, arguments)))
+        .call(arguments);
   BorrowedCall call(*state_);
   const std::vector<std::size_t> free_inputs = call->free_inputs();
-  if (arguments.size() != free_inputs.size()) {
-    std::vector<std::string> names;
-    for (const std::size_t input : free_inputs) names.push_back(inputs()[input].name);
-    reject("the function takes {} ({}), and was given {}", count_of(names.size(), "argument"),
-           list_of(names), arguments.size());
-  }
+  require_count(inputs(), free_inputs, arguments.size());
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     require_fit(inputs(), free_inputs[i], arguments[i]);
     const std::span<std::byte> memory = call->writable_input(free_inputs[i]);

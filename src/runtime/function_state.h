@@ -8,24 +8,30 @@
 #include "pjrun/function.h"
 #include "runtime/call_state.h"
 #include "runtime/loader.h"
+#include "runtime/specializer.h"
 #include "runtime/weights.h"
 
 namespace pjrun {
 
 struct Function::State {
-  State(const Program& program, std::string device, LoadedCode code)
+  State(const Program& program, plugins::Selection selection, std::shared_ptr<WeightStore> weights)
       : info(program.info()),
         used_inputs(program.used_inputs()),
-        device(std::move(device)),
-        code(std::move(code)),
-        weights(info.signature.inputs.size()) {}
+        device(std::move(selection)),
+        device_name(device.name()),
+        weights(std::move(weights)) {}
 
   const ProgramInfo info;
   /// The input behind each of the code's arguments.
   const std::vector<std::size_t> used_inputs;
-  const std::string device;
-  const LoadedCode code;
-  WeightStore weights;
+  const plugins::Selection device;
+  const std::string device_name;
+  /// Shared by the functions for each shape.
+  const std::shared_ptr<WeightStore> weights;
+
+  /// A function has either code, or symbolic shapes and a specializer.
+  LoadedCode code = {.engine = Engine::automatic, .engine_reason = "it is chosen for each shape"};
+  std::unique_ptr<Specializer> specializer;
 
   /// Kept from one-line calls, for the next.
   std::mutex spare_calls_mutex;

@@ -9,6 +9,7 @@
 #include "engine/direct/direct_engine.h"
 #include "engine/direct/planner.h"
 #include "engine/pjrt_engine.h"
+#include "kernels/registry.h"
 #include "pjrt/compile_options.h"
 #include "runtime/compile_tasks.h"
 
@@ -29,6 +30,7 @@ class Loader {
                 request.runtime.on_compile_progress} {}
 
   LoadedCode load() {
+    kernels::require_handlers(custom_calls(), provider_.platform());
     const Engine wanted = request_.options.engine;
     if (wanted == Engine::pjrt) return {load_pjrt(), Engine::pjrt, "it was asked for"};
 
@@ -62,6 +64,10 @@ class Loader {
  private:
   bool on_cpu() const { return provider_.platform() == "cpu"; }
 
+  const std::vector<std::string>& custom_calls() const {
+    return request_.program.info().custom_calls;
+  }
+
   int thread_count() const {
     const auto named = parse_number<int>(environment_variable("PJRT_NPROC").value_or(""));
     return std::max(named.value_or(request_.runtime.cpu.thread_count.value_or(available_cores())),
@@ -71,6 +77,11 @@ class Loader {
   /// What rules the direct engine out before any compile.
   std::string direct_obstacle() const {
     if (!on_cpu()) return "it runs only on the CPU";
+    const auto needs_handler = [](const std::string& target) { return !is_xla_target(target); };
+    if (request_.program.info().format == ProgramFormat::stablehlo_text &&
+        std::ranges::any_of(custom_calls(), needs_handler)) {
+      return "it takes custom calls only in bytecode and jax.export files";
+    }
     for (const auto* types : {&interface_.arguments, &interface_.results}) {
       for (const ArrayType& type : *types) {
         if (traits(type.element()).is_packed())
@@ -78,7 +89,7 @@ class Loader {
       }
     }
     if (request_.options.engine == Engine::automatic &&
-        request_.program.file().view().size() > max_automatic_direct_model_bytes) {
+        request_.program.module().view().size() > max_automatic_direct_model_bytes) {
       return fmt::format("it is tried only for models under {}",
                          format_bytes(max_automatic_direct_model_bytes));
     }
@@ -96,13 +107,13 @@ class Loader {
 
   std::string cache_key(const WorkerTask& task, std::string_view options,
                         std::string_view circumstances) const {
-    return DiskCache::key_for({task.name, request_.program.file().view(), options, circumstances,
+    return DiskCache::key_for({task.name, request_.program.module().view(), options, circumstances,
                                recipe_, environment_variable("XLA_FLAGS").value_or(""),
                                provider_.identity(), processor_identity()});
   }
 
   Message run_worker(const WorkerTask& task, std::string_view options) const {
-    return worker_.run(task.name, {recipe_, request_.program.file().view(), options});
+    return worker_.run(task.name, {recipe_, request_.program.module().view(), options});
   }
 
   /// A plan and a refusal, one of which is empty.
@@ -138,6 +149,7 @@ class Loader {
 
   pjrt::Executable pjrt_code() const {
     const pjrt::SharedClient client = provider_.client();
+    kernels::register_with_plugin(client->plugin(), custom_calls(), provider_.platform());
     const Device& device = client->devices().at(request_.device.ordinal);
     const std::string options = compile_options(pjrt_flags(), device.id);
     const std::string key = cache_key(pjrt_compile_task, options,

@@ -37,13 +37,13 @@ GlobalRuntime& global_runtime() {
 Runtime::State::State(RuntimeOptions given)
     : options(completed(std::move(given))), cache(options.cache), registry(options, cache) {}
 
-Function Runtime::State::load(const Program& program, const LoadOptions& load_options) {
+Recipe Runtime::State::recipe_for(const Program& program, const LoadOptions& load_options) {
   // Asking for the direct engine is asking for the CPU, where the choice is open.
   const bool wants_cpu = load_options.engine == Engine::direct && program.runs_on("cpu");
   const plugins::Selection device =
       registry.select(load_options.device, program.info().platforms, wants_cpu ? "cpu" : "");
-  return Function(std::make_shared<Function::State>(
-      program, device.name(), load_code({program, device, load_options, options, cache})));
+  return {shared_from_this(), program, device, load_options,
+          std::make_shared<WeightStore>(program.info().signature.inputs.size())};
 }
 
 Runtime::Runtime(RuntimeOptions options) : state_(std::make_shared<State>(std::move(options))) {}
@@ -73,13 +73,15 @@ void Runtime::shut_down_global() {
 }
 
 Function Runtime::load(const std::filesystem::path& model, const LoadOptions& options) const {
-  return while_doing("cannot load " + model.native(),
-                     [&] { return state_->load(Program::read(model), options); });
+  return while_doing("cannot load " + model.native(), [&] {
+    return state_->recipe_for(Program::read(model, options.vjp_order), options).load();
+  });
 }
 
 Function Runtime::load_from_memory(std::string_view model, const LoadOptions& options) const {
   return while_doing("cannot load the model", [&] {
-    return state_->load(Program(SharedBytes(std::string(model))), options);
+    return state_->recipe_for(Program(SharedBytes(std::string(model)), options.vjp_order), options)
+        .load();
   });
 }
 

@@ -7,10 +7,13 @@
 
 namespace pjrun {
 
-struct Runtime::State {
+struct Recipe;
+
+struct Runtime::State : std::enable_shared_from_this<State> {
   explicit State(RuntimeOptions given);
 
-  Function load(const Program& program, const LoadOptions& load_options);
+  /// Chooses the device.
+  Recipe recipe_for(const Program& program, const LoadOptions& load_options);
 
   const RuntimeOptions options;
   const DiskCache cache;

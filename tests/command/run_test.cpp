@@ -96,8 +96,8 @@ TEST_F(RunCommand, InspectShowsTheSignatureAndTheEngine) {
   const json report = json::parse(succeeds({"inspect", model("dense"), "--json"}));
   EXPECT_EQ(report["inputs"][1]["name"], "params.w");
   EXPECT_EQ(report["engine"], to_string(engines()[0]));
-  EXPECT_THAT(succeeds({"inspect", model("fma")}),
-              AllOf(HasSubstr("float32[2]"), HasSubstr("does not run here")));
+  EXPECT_THAT(succeeds({"inspect", model("custom_call")}),
+              AllOf(HasSubstr("float32[3]"), HasSubstr("does not run here")));
 }
 
 TEST_F(RunCommand, CacheListsAndClears) {

@@ -4,9 +4,9 @@
 
 #include <random>
 
-#include "program/bytecode/downgrade.h"
 #include "program/bytecode/encoding.h"
 #include "program/export_container.h"
+#include "program/rewrite/downgrade.h"
 #include "support/support.h"
 
 namespace pjrun::test {
@@ -51,7 +51,7 @@ TEST(Exports, ThatAreTruncatedOrDamagedNeverCrashTheReader) {
     std::string damaged = whole;
     damaged[random() % damaged.size()] = static_cast<char>(random());
     try {
-      program_of(damaged).lower("cpu", bundled_stablehlo, {});
+      program_of(damaged).specialize("cpu").lower(bundled_stablehlo, {});
     } catch (const Error&) {
       ++refused;
     }
@@ -100,9 +100,11 @@ TEST(Downgrade, RewritesOnlyWhatTheTargetLacks) {
 }
 
 TEST(Downgrade, RefusesByNameWithBothVersions) {
-  bytecode::Module module = module_of("fma");
+  bytecode::Module module = module_of("add");
+  bytecode::walk(module.top,
+                 [](bytecode::Op& op) { op.name = op.is("add_v1") ? "async_start_v1" : op.name; });
   EXPECT_THAT(error_from([&] { downgrade(module, bundled_stablehlo); }, ErrorCode::unimplemented),
-              AllOf(HasSubstr("fma_v1"), HasSubstr("1.25.1"), HasSubstr("1.13.3")));
+              AllOf(HasSubstr("async_start_v1"), HasSubstr("1.25.1"), HasSubstr("1.13.3")));
 }
 
 }  // namespace

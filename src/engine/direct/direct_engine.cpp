@@ -7,6 +7,7 @@
 #include "base/fail.h"
 #include "base/text.h"
 #include "engine/direct/code_image.h"
+#include "engine/direct/host_calls.h"
 #include "engine/float_mode.h"
 #include "plan_generated.h"
 
@@ -58,11 +59,6 @@ Shape to_vector(const flatbuffers::Vector<std::int64_t>& list) {
   return {list.data(), list.data() + list.size()};
 }
 
-struct HostWeight final : engine::Weight {
-  explicit HostWeight(Array values) : values(std::move(values)) {}
-  Array values;
-};
-
 class DirectExecutable final : public engine::Executable {
  public:
   DirectExecutable(const Plan& plan, const engine::Interface& interface)
@@ -75,6 +71,11 @@ class DirectExecutable final : public engine::Executable {
       require((step->kernel() == nullptr) != (step->copy() == nullptr));
       steps_.push_back(step->kernel() != nullptr ? link(*step->kernel()) : link(*step->copy()));
     }
+    if (plan.host_calls() != nullptr) {
+      for (const HostCall* call : *plan.host_calls()) call_sites_.push_back(read_call_site(*call));
+    }
+    // This finds a missing handler or library at the load.
+    static_cast<void>(HostCalls(call_sites_));
     for (const Slice& slice : slices_) {
       const std::size_t size = area_size(slice, interface);
       require(slice.offset() <= size && slice.size() <= size - slice.offset());
@@ -94,10 +95,6 @@ class DirectExecutable final : public engine::Executable {
             .stack_bytes = host_stack_bytes + stack};
   }
 
-  std::shared_ptr<const engine::Weight> make_weight(Array values) const override {
-    return std::make_shared<HostWeight>(std::move(values));
-  }
-
   std::unique_ptr<engine::Instance> instantiate(engine::CallMemory memory) const override {
     return std::make_unique<Instance>(*this, std::move(memory));
   }
@@ -109,18 +106,24 @@ class DirectExecutable final : public engine::Executable {
         : code_(code),
           memory_(std::move(memory)),
           scratch_(allocate_zeroed(code.scratch_size_)),
-          buffers_(code.slices_.size()) {}
+          buffers_(code.slices_.size()),
+          host_calls_(code.call_sites_) {}
 
     void use_weight(std::size_t argument, const engine::Weight& weight) noexcept override {
       // XLA's code never writes to an argument that is not donated.
-      const Array& values = static_cast<const HostWeight&>(weight).values;
-      memory_.arguments[argument] = const_cast<std::byte*>(values.bytes().data());
+      memory_.arguments[argument] = const_cast<std::byte*>(weight.host_data());
       buffers_are_current_ = false;
     }
 
-    void run() noexcept override {
+    void run() override {
       if (!buffers_are_current_) locate_buffers();
       const engine::XlaFloatMode mode;
+      if (code_.call_sites_.empty()) return run_steps();
+      host_calls_.run([this] { run_steps(); });
+    }
+
+   private:
+    void run_steps() const {
       const KernelBuffer* buffers = buffers_.data();
       for (const LinkedStep& step : code_.steps_) {
         if (step.kernel != nullptr) {
@@ -133,7 +136,6 @@ class DirectExecutable final : public engine::Executable {
       }
     }
 
-   private:
     std::byte* area_start(const Slice& slice) const noexcept {
       switch (slice.area()) {
         case Area::argument: return memory_.arguments[slice.index()];
@@ -155,6 +157,7 @@ class DirectExecutable final : public engine::Executable {
     engine::CallMemory memory_;
     AlignedBytes scratch_;
     std::vector<KernelBuffer> buffers_;
+    HostCalls host_calls_;
     bool buffers_are_current_ = false;
   };
 
@@ -195,6 +198,7 @@ class DirectExecutable final : public engine::Executable {
   std::vector<CodeImage> images_;
   std::vector<LinkedStep> steps_;
   std::vector<Slice> slices_;  ///< Every step's buffers, in order.
+  std::vector<CallSite> call_sites_;
   AlignedBytes constants_;
   std::size_t constants_size_;
   std::size_t scratch_size_;

@@ -10,6 +10,7 @@
 
 #include "array/small_float.h"
 #include "base/text.h"
+#include "engine/direct/host_calls.h"
 
 namespace pjrun::direct {
 namespace {
@@ -49,6 +50,7 @@ const void* find_import(std::string_view name) {
       (name.ends_with('f') && is_listed(math_functions, name.substr(0, name.size() - 1)))) {
     return symbol_in("libm.so.6", name);
   }
+  if (name == call_site_symbol) return reinterpret_cast<const void*>(&HostCalls::dispatch);
   if (is_listed(memory_functions, name)) return symbol_in("libc.so.6", name);
   if (is_listed(compiler_helpers, name)) return symbol_in("libgcc_s.so.1", name);
   if (name == "__truncsfbf2") return reinterpret_cast<const void*>(&to_bfloat16<float>);

@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "engine/direct/estimate.h"
 #include "engine/direct/hlo.h"
+#include "engine/direct/host_calls.h"
 #include "plan_generated.h"
 
 namespace pjrun::direct {
@@ -83,7 +84,7 @@ class Planner {
     }
   }
 
-  SharedBytes build() && {
+  SharedBytes build(std::span<const CallSite> call_sites) && {
     std::vector<flatbuffers::Offset<Step>> steps;
     for (const Proto& thunk : executable_.message(executable_field::thunks).messages(1)) {
       if (thunk.has(thunk_field::kernel)) {
@@ -98,10 +99,12 @@ class Planner {
     for (const Proto& object : executable_.messages(executable_field::objects)) {
       objects.push_back(CreateObject(builder_, bytes(object.bytes(1))));
     }
+    std::vector<flatbuffers::Offset<HostCall>> calls;
+    for (const CallSite& site : call_sites) calls.push_back(write_call_site(builder_, site));
     const Estimate estimate = estimate_time(module_);
     builder_.Finish(CreatePlan(builder_, builder_.CreateVector(objects),
                                builder_.CreateVector(steps), bytes(constants_), scratch_size_,
-                               &estimate));
+                               &estimate, builder_.CreateVector(calls)));
     return SharedBytes(std::string(reinterpret_cast<const char*>(builder_.GetBufferPointer()),
                                    builder_.GetSize()));
   }
@@ -222,9 +225,10 @@ void require_tested_plugin(const std::filesystem::path& plugin) {
        plugin.native());
 }
 
-SharedBytes make_plan(std::string_view serialized, const engine::Interface& interface) {
+SharedBytes make_plan(std::string_view serialized, const engine::Interface& interface,
+                      std::span<const CallSite> call_sites) {
   const Proto executable = Proto(serialized).message(1);
-  return Planner(executable, interface).build();
+  return Planner(executable, interface).build(call_sites);
 }
 
 }  // namespace pjrun::direct

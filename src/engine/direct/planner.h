@@ -18,6 +18,7 @@ Attributes compile_flags();
 void require_tested_plugin(const std::filesystem::path& plugin);
 
 /// Turns the plugin's serialized executable into a Plan. Refuses whatever it does not understand.
-SharedBytes make_plan(std::string_view serialized, const engine::Interface& interface);
+SharedBytes make_plan(std::string_view serialized, const engine::Interface& interface,
+                      std::span<const CallSite> call_sites);
 
 }  // namespace pjrun::direct

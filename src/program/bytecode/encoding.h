@@ -121,6 +121,12 @@ class Encoder {
     return varint(static_cast<std::uint64_t>(value) << 1 ^ static_cast<std::uint64_t>(value >> 63));
   }
 
+  Encoder& signed_varints(const std::vector<std::int64_t>& list) {
+    varint(list.size());
+    for (const std::int64_t item : list) signed_varint(item);
+    return *this;
+  }
+
   Encoder& flagged_varint(std::uint64_t value, bool flag) {
     return varint(value << 1 | (flag ? 1 : 0));
   }

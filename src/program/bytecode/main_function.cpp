@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "base/code_table.h"
 #include "base/text.h"
-#include "program/bytecode/vhlo.h"
+#include "pjrun/signature.h"
+#include "program/bytecode/properties.h"
 
 namespace pjrun::bytecode {
 namespace {
@@ -18,7 +20,7 @@ std::size_t index_of_main(const Module& module) {
   for (std::size_t i = 0; i < module.body().size(); ++i) {
     const Op& op = module.body()[i];
     if (!op.is("func_v1")) continue;
-    const std::string_view name = string_value(module, property(module, op, func::name));
+    const std::string_view name = Properties(module, op).text("sym_name");
     if (name == "main" && op.regions.size() == 1) return i;
     others.push_back(printable(name));
   }
@@ -26,7 +28,7 @@ std::size_t index_of_main(const Module& module) {
 }
 
 FunctionType type_of(const Module& module, const Op& function) {
-  const AttributeId attribute = property(module, function, func::function_type);
+  const AttributeId attribute = property(module, function, "function_type");
   const TypeId id = open(module, attribute, AttributeCode::type).index(module.types.size());
   std::optional<Decoder> fields = try_open(module, id, TypeCode::function);
   if (!fields) reject("the bytecode is damaged: main's type is not a function's");
@@ -39,10 +41,34 @@ EntryValue entry_value(const Module& module, TypeId id) {
   if (!tensor) {
     fail(ErrorCode::unimplemented, "main must take and return tensors of JAX's element types");
   }
-  if (std::ranges::any_of(tensor->shape, [](std::int64_t size) { return size < 0; })) {
-    fail(ErrorCode::unimplemented, "main has a tensor whose shape is not fixed");
+  EntryValue value;
+  for (std::int64_t& size : tensor->shape) {
+    value.dimensions.push_back(size < 0 ? std::string(any_size) : std::to_string(size));
+    size = std::max<std::int64_t>(size, 0);
   }
-  return {ArrayType(tensor->element, std::move(tensor->shape))};
+  if (std::ranges::count(value.dimensions, any_size) == 0) value.dimensions.clear();
+  value.type.emplace(tensor->element, std::move(tensor->shape));
+  return value;
+}
+
+/// With symbolic shapes or several platforms, JAX's `main` calls the function that has the names.
+/// This pairs each operand of that call with the parameter that it becomes.
+std::vector<std::pair<ValueId, ValueId>> arguments_passed_on(const Module& module, const Op& main) {
+  constexpr std::string_view inner_name = "_wrapped_jax_export_main";
+  const auto named = [&](const std::vector<Op>& ops, std::string_view kind, std::string_view key) {
+    const auto found = std::ranges::find_if(ops, [&](const Op& op) {
+      return op.is(kind) && Properties(module, op).text(key) == inner_name;
+    });
+    return found == ops.end() ? nullptr : &*found;
+  };
+  const Op* call = named(main.regions[0].ops, "call_v1", "callee");
+  const Op* inner = named(module.body(), "func_v1", "sym_name");
+  std::vector<std::pair<ValueId, ValueId>> pairs;
+  if (call == nullptr || inner == nullptr || inner->regions.empty()) return pairs;
+  const std::vector<ValueId>& parameters = inner->regions[0].arguments;
+  for (std::size_t i = 0; i < std::min(call->operands.size(), parameters.size()); ++i)
+    pairs.emplace_back(call->operands[i], parameters[i]);
+  return pairs;
 }
 
 AttributeId one_kernel_call_attributes(Module& module) {
@@ -72,15 +98,9 @@ void add_function(Module& module, const Wrapper& wrapper, const std::vector<Type
   Builder builder(module, body.ops, module.top.location);
   std::vector<ValueId> operands;
   for (const Wrapper::Operand& operand : wrapper.operands) {
-    using enum Wrapper::Operand::Kind;
-    const TypeId type = types[operand.type];
-    switch (operand.kind) {
-      case parameter: operands.push_back(body.arguments[operand.value]); break;
-      case constant:
-        operands.push_back(builder.splat(type, static_cast<double>(operand.value)));
-        break;
-      case token: operands.push_back(builder.value("create_token_v1", {}, type)); break;
-    }
+    operands.push_back(operand.parameter
+                           ? body.arguments[*operand.parameter]
+                           : builder.value("create_token_v1", {}, types[operand.type]));
   }
   std::vector<TypeId> call_types;
   for (const Wrapper::CallResult& result : wrapper.results)
@@ -93,6 +113,11 @@ void add_function(Module& module, const Wrapper& wrapper, const std::vector<Type
     if (!wrapper.results[i].returned) continue;
     returned.push_back(call.results[i]);
     signature.results.push_back(call_types[i]);
+  }
+  if (wrapper.returns_parameters) {
+    returned.insert(returned.end(), body.arguments.begin(), body.arguments.end());
+    signature.results.insert(signature.results.end(), signature.parameters.begin(),
+                             signature.parameters.end());
   }
   builder.add("return_v1", returned, {});
 
@@ -117,19 +142,23 @@ EntryPoint find_main(const Module& module) {
     reject("the bytecode is damaged: main's arguments do not match its type");
   }
 
+  const std::vector<std::pair<ValueId, ValueId>> passed_on = arguments_passed_on(module, main);
   EntryPoint entry;
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     EntryValue& parameter = entry.parameters.emplace_back(entry_value(module, type.parameters[i]));
-    if (const auto location = module.values[arguments[i]].location) {
-      parameter.name = location_name(module, *location).value_or("");
-    }
+    const auto location =
+        module.values[second_for(passed_on, arguments[i]).value_or(arguments[i])].location;
+    if (location) parameter.name = location_name(module, *location).value_or("");
   }
   for (const TypeId result : type.results) entry.results.push_back(entry_value(module, result));
   walk(module.top, [&](const Op& op) {
-    if (!op.is("custom_call_v1") && !op.is("custom_call_v2")) return;
-    entry.custom_calls.emplace_back(
-        string_value(module, property(module, op, custom_call::target)));
+    if (const std::string_view target = call_target(module, op); !target.empty())
+      entry.custom_calls.emplace_back(target);
   });
+  for (TypeId id = 0; id < module.types.size(); ++id) {
+    std::optional<Decoder> tensor = try_open(module, id, TypeCode::tensor);
+    if (tensor && !is_fixed(tensor->signed_varints())) entry.has_symbolic_shapes_inside = true;
+  }
   return entry;
 }
 
@@ -139,11 +168,9 @@ void wrap(Module& module, std::span<const Wrapper> wrappers) {
   std::vector<TypeId> types = std::move(type.parameters);
   types.insert(types.end(), type.results.begin(), type.results.end());
 
-  std::vector<AttributeId> properties = properties_of(module, main);
-  properties.resize(func::visibility + 1);
-  properties[func::name] = make_string(module, original_main);
-  properties[func::visibility] = make_string(module, "private");
-  set_properties(module, main, properties);
+  become(module, main, main.name,
+         {{"sym_name", make_string(module, original_main)},
+          {"sym_visibility", make_string(module, "private")}});
   for (const Wrapper& wrapper : wrappers) add_function(module, wrapper, types);
 }
 

@@ -19,15 +19,15 @@ AttributeId Module::add_attribute(std::string_view dialect, std::string bytes) {
   return append(attributes, {dialect, true, keep(std::move(bytes))});
 }
 
-TypeId Module::add_type(std::string bytes) {
+TypeId Module::add_type(std::string bytes, std::string_view dialect) {
   if (type_ids_.empty()) {
-    for (TypeId id = 0; id < types.size(); ++id) {
-      if (types[id].dialect == "vhlo") type_ids_.emplace(types[id].bytes, id);
-    }
+    for (TypeId id = 0; id < types.size(); ++id)
+      type_ids_.emplace(std::pair(types[id].dialect, types[id].bytes), id);
   }
-  if (const auto known = type_ids_.find(bytes); known != type_ids_.end()) return known->second;
-  const TypeId id = append(types, {"vhlo", true, keep(std::move(bytes))});
-  type_ids_.emplace(types[id].bytes, id);
+  if (const auto known = type_ids_.find({dialect, bytes}); known != type_ids_.end())
+    return known->second;
+  const TypeId id = append(types, {dialect, true, keep(std::move(bytes))});
+  type_ids_.emplace(std::pair(dialect, types[id].bytes), id);
   return id;
 }
 

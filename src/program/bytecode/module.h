@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <deque>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -54,6 +55,11 @@ struct Op {
   bool is(std::string_view vhlo_name) const { return name == vhlo_name && dialect == "vhlo"; }
 };
 
+inline Op without_regions(const Op& op) {
+  return {op.dialect, op.name,     op.location, op.attributes, op.properties,
+          op.results, op.operands, {},          op.isolated};
+}
+
 struct Dialect {
   std::string_view name;
   std::optional<std::string_view> version;
@@ -92,13 +98,13 @@ struct Module {
 
   std::uint32_t add_string(std::string_view text);
   AttributeId add_attribute(std::string_view dialect, std::string bytes);
-  /// An equal VHLO type is reused.
-  TypeId add_type(std::string bytes);
+  /// An equal type is reused.
+  TypeId add_type(std::string bytes, std::string_view dialect = "vhlo");
   ValueId add_value(TypeId type);
 
  private:
   std::deque<std::string> kept_;
-  std::unordered_map<std::string_view, TypeId> type_ids_;
+  std::map<std::pair<std::string_view, std::string_view>, TypeId> type_ids_;
 };
 
 bool looks_like_bytecode(std::string_view bytes);

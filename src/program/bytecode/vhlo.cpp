@@ -39,6 +39,12 @@ std::optional<Decoder> try_open_builtin(const Module& module, AttributeId id, Bu
   return fields_of(module.attributes[id], "builtin", code);
 }
 
+std::optional<Decoder> open_any_tensor(const Entry& type) {
+  constexpr std::uint64_t builtin_tensor = 13;
+  if (auto fields = fields_of(type, "builtin", builtin_tensor)) return fields;
+  return fields_of(type, "vhlo", static_cast<std::uint64_t>(TypeCode::tensor));
+}
+
 template <class Code>
 Encoder start(Code code) {
   Encoder out;
@@ -48,14 +54,6 @@ Encoder start(Code code) {
 
 AttributeId add_vhlo(Module& module, const Encoder& encoded) {
   return module.add_attribute("vhlo", encoded.bytes());
-}
-
-std::optional<ElementType> element_type(const Module& module, TypeId id) {
-  std::optional<Decoder> complex = try_open(module, id, TypeCode::complex);
-  const auto code = code_of(module.types[complex ? complex->index(module.types.size()) : id]);
-  const auto scalar = code ? first_for(element_codes, *code) : std::nullopt;
-  if (!complex || !scalar) return scalar;
-  return first_for(complex_parts, *scalar);
 }
 
 TypeId make_element_type(Module& module, ElementType element) {
@@ -126,6 +124,45 @@ std::optional<std::string_view> location_name(const Module& module, AttributeId 
   return string_value(module, next_attribute(module, *fields));
 }
 
+std::optional<ElementType> element_type(const Module& module, TypeId id) {
+  std::optional<Decoder> complex = try_open(module, id, TypeCode::complex);
+  const auto code = code_of(module.types[complex ? complex->index(module.types.size()) : id]);
+  const auto scalar = code ? first_for(element_codes, *code) : std::nullopt;
+  if (!complex || !scalar) return scalar;
+  return first_for(complex_parts, *scalar);
+}
+
+std::optional<Shape> shape_of(const Module& module, ValueId value) {
+  std::optional<Decoder> fields = open_any_tensor(module.types[module.values[value].type]);
+  return fields ? std::optional(fields->signed_varints()) : std::nullopt;
+}
+
+TypeId with_shape(Module& module, TypeId type, const Shape& shape) {
+  const Entry old = module.types[type];
+  std::optional<Decoder> fields = open_any_tensor(old);
+  if (!fields || fields->signed_varints().size() != shape.size())
+    reject("the bytecode is damaged: a shape has the wrong rank");
+  if (!is_fixed(shape)) reject("these shapes give an array a negative size");
+  return module.add_type(
+      start(*code_of(old, old.dialect)).signed_varints(shape).raw(fields->rest()).bytes(),
+      old.dialect);
+}
+
+void set_shape(Module& module, ValueId value, const Shape& shape) {
+  module.values[value].type = with_shape(module, module.values[value].type, shape);
+}
+
+Dictionary dictionary_value(const Module& module, AttributeId id) {
+  std::optional<Decoder> fields = try_open_builtin(module, id, builtin_dictionary);
+  if (!fields) fields = open(module, id, AttributeCode::dictionary);
+  Dictionary entries(fields->count());
+  for (auto& [name, value] : entries) {
+    name = string_value(module, next_attribute(module, *fields));
+    value = next_attribute(module, *fields);
+  }
+  return entries;
+}
+
 std::optional<TensorType> tensor_type(const Module& module, TypeId id) {
   std::optional<Decoder> fields = try_open(module, id, TypeCode::tensor);
   if (!fields) return std::nullopt;
@@ -137,10 +174,10 @@ std::optional<TensorType> tensor_type(const Module& module, TypeId id) {
 }
 
 TypeId make_tensor_type(Module& module, const TensorType& type) {
-  Encoder out = start(TypeCode::tensor);
-  out.varint(type.shape.size());
-  for (const std::int64_t dimension : type.shape) out.signed_varint(dimension);
-  return module.add_type(out.varint(make_element_type(module, type.element)).bytes());
+  return module.add_type(start(TypeCode::tensor)
+                             .signed_varints(type.shape)
+                             .varint(make_element_type(module, type.element))
+                             .bytes());
 }
 
 TypeId make_function_type(Module& module, const std::vector<TypeId>& parameters,
@@ -155,6 +192,23 @@ AttributeId make_string(Module& module, std::string_view text) {
 AttributeId make_int32(Module& module, std::int32_t value) {
   const TypeId type = make_element_type(module, int32);
   return add_vhlo(module, start(AttributeCode::integer).varint(type).signed_varint(value));
+}
+
+AttributeId make_int64(Module& module, std::int64_t value) {
+  return add_vhlo(
+      module,
+      start(AttributeCode::integer).varint(make_element_type(module, int64)).signed_varint(value));
+}
+
+AttributeId make_enum(Module& module, AttributeCode code, std::uint64_t value) {
+  return add_vhlo(module, start(code).varint(value));
+}
+
+AttributeId make_scalar_layout(Module& module) {
+  const TypeId index = module.add_type(start(TypeCode::index).bytes());
+  return make_tensor(
+      module, module.add_type(start(TypeCode::tensor).signed_varints({0}).varint(index).bytes()),
+      "");
 }
 
 AttributeId make_array(Module& module, const std::vector<AttributeId>& items) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -18,8 +19,14 @@ namespace pjrun::bytecode {
 enum class AttributeCode : std::uint64_t {
   array = 1,
   boolean = 2,
+  comparison_direction = 3,
+  comparison_type = 4,
+  api_version = 5,
   dictionary = 6,
+  fft_type = 7,
+  real = 8,
   integer = 9,
+  operand_alias = 10,
   string = 14,
   tensor = 15,
   type = 17,
@@ -33,19 +40,12 @@ enum class AttributeCode : std::uint64_t {
 enum class TypeCode : std::uint64_t {
   complex = 1,
   function = 8,
+  index = 9,
   tensor = 20,
   token = 22,
   none = 33,
   future = 42,
 };
-
-// The places of properties, which are sorted by name.
-namespace func {
-enum : std::size_t { argument_attributes, function_type, result_attributes, name, visibility };
-}
-namespace custom_call {
-enum : std::size_t { target = 2 };
-}
 
 /// An entry's first number says what it is. Empty for another dialect's entry.
 std::optional<std::uint64_t> code_of(const Entry& entry, std::string_view dialect = "vhlo");
@@ -78,13 +78,48 @@ struct TensorType {
 /// Empty for anything but a ranked tensor of an element type that pjrun has.
 std::optional<TensorType> tensor_type(const Module& module, TypeId id);
 
+std::optional<ElementType> element_type(const Module& module, TypeId id);
+
+// These also take the builtin dialect's tensors, which Shardy's ops have.
+std::optional<Shape> shape_of(const Module& module, ValueId value);
+TypeId with_shape(Module& module, TypeId type, const Shape& shape);
+void set_shape(Module& module, ValueId value, const Shape& shape);
+
+inline bool is_fixed(const Shape& shape) {
+  return std::ranges::all_of(shape, [](std::int64_t size) { return size >= 0; });
+}
+
+template <class T>
+std::vector<T> without_axes(const std::vector<T>& items, const Shape& axes) {
+  std::vector<T> kept;
+  for (std::int64_t axis = 0; axis < std::ssize(items); ++axis) {
+    if (std::ranges::count(axes, axis) == 0) kept.push_back(items[axis]);
+  }
+  return kept;
+}
+
 using Dictionary = std::vector<std::pair<std::string_view, AttributeId>>;
+
+/// Takes VHLO's dictionaries and the builtin dialect's.
+Dictionary dictionary_value(const Module& module, AttributeId id);
+/// A boolean, an integer or a float.
+Array scalar_value(const Module& module, AttributeId id);
+Array tensor_value(const Module& module, AttributeId id);
+/// Also takes an enumerator.
+std::int64_t integer_value(const Module& module, AttributeId id);
+Shape integers_value(const Module& module, AttributeId id);
 
 TypeId make_tensor_type(Module& module, const TensorType& type);
 TypeId make_function_type(Module& module, const std::vector<TypeId>& parameters,
                           const std::vector<TypeId>& results);
 AttributeId make_string(Module& module, std::string_view text);
 AttributeId make_int32(Module& module, std::int32_t value);
+AttributeId make_int64(Module& module, std::int64_t value);
+/// A list, unless a shape is given.
+AttributeId make_integers(Module& module, const Shape& values,
+                          const std::optional<Shape>& shape = {});
+AttributeId make_enum(Module& module, AttributeCode code, std::uint64_t value);
+AttributeId make_scalar_layout(Module& module);
 AttributeId make_array(Module& module, const std::vector<AttributeId>& items);
 /// The entries must be sorted by name.
 AttributeId make_dictionary(Module& module, const Dictionary& entries);

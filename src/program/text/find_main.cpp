@@ -27,7 +27,9 @@ ArrayType parse_tensor_type(std::string_view text) {
     const std::size_t x = rest.find('x');
     const auto dimension = parse_number<std::int64_t>(rest.substr(0, x));
     if (!dimension || x == std::string_view::npos) {
-      fail(ErrorCode::unimplemented, "main has tensor<{}>, whose shape is not fixed",
+      fail(ErrorCode::unimplemented,
+           "main has tensor<{}>, whose shape is not fixed; only bytecode and jax.export files may "
+           "have symbolic shapes",
            printable(text));
     }
     shape.push_back(*dimension);

@@ -31,14 +31,10 @@ std::string write_function(const Wrapper& wrapper, std::span<const std::string_v
   std::string body;
   Values operands;
   for (const Wrapper::Operand& operand : wrapper.operands) {
-    using enum Wrapper::Operand::Kind;
-    const std::string name = operand.kind == parameter ? fmt::format("%p{}", operand.value)
-                                                       : fmt::format("%v{}", operands.names.size());
+    const std::string name = operand.parameter ? fmt::format("%p{}", *operand.parameter)
+                                               : fmt::format("%v{}", operands.names.size());
     const std::string_view type = types[operand.type];
-    if (operand.kind == token) body += fmt::format("{} = stablehlo.create_token : {} ", name, type);
-    if (operand.kind == constant) {
-      body += fmt::format("{} = stablehlo.constant dense<{}> : {} ", name, operand.value, type);
-    }
+    if (!operand.parameter) body += fmt::format("{} = stablehlo.create_token : {} ", name, type);
     operands.add(name, type);
   }
 
@@ -47,6 +43,10 @@ std::string write_function(const Wrapper& wrapper, std::span<const std::string_v
   for (const Wrapper::CallResult& result : wrapper.results) {
     results.add(fmt::format("%r{}", results.names.size()), types[result.type]);
     if (result.returned) returned.add(results.names.back(), types[result.type]);
+  }
+
+  for (std::size_t i = 0; wrapper.returns_parameters && i < wrapper.parameters.size(); ++i) {
+    returned.add(fmt::format("%p{}", i), types[wrapper.parameters[i].type]);
   }
 
   if (!results.names.empty()) body += fmt::format("{} = ", fmt::join(results.names, ", "));

@@ -1,4 +1,4 @@
-#include "program/bytecode/downgrade.h"
+#include "program/rewrite/downgrade.h"
 
 #include <algorithm>
 #include <array>
@@ -8,8 +8,9 @@
 #include "array/element_traits.h"
 #include "base/code_table.h"
 #include "base/text.h"
-#include "program/bytecode/replica_groups.h"
-#include "program/bytecode/vhlo.h"
+#include "program/rewrite/fused_multiply_add.h"
+#include "program/rewrite/replica_groups.h"
+#include "program/rewrite/tensor_ops.h"
 
 namespace pjrun::bytecode {
 namespace {
@@ -41,8 +42,8 @@ constexpr std::string_view baseline_ops =
     "transpose_v1 triangular_solve_v1 tuple_v1 unary_einsum_v1 uniform_dequantize_v1 "
     "uniform_quantize_v1 while_v1 xor_v1";
 
-/// Appends ops, the last of which computes the one result of `op`.
-using Expansion = void (*)(Module& module, Builder& builder, const Op& op);
+/// Computes the op's one result.
+using Expansion = Tensor (*)(const Tensors& operands, const std::vector<AttributeId>& properties);
 
 struct NewProperty {
   std::size_t place;
@@ -62,28 +63,26 @@ struct Rule {
 };
 
 /// Multiplies or divides by ln 2. A complex value goes by parts, which keeps its infinities.
-ValueId scale_by_ln2(Module& module, Builder& builder, std::string_view op, ValueId value) {
-  const TypeId type = module.values[value].type;
-  const std::optional<TensorType> tensor = tensor_type(module, type);
-  const auto part = tensor ? second_for(complex_parts, tensor->element) : std::nullopt;
-  if (!part) return builder.value(op, {value, builder.splat(type, std::numbers::ln2)}, type);
-  const TypeId part_type = make_tensor_type(module, {tensor->shape, *part});
-  const ValueId real =
-      scale_by_ln2(module, builder, op, builder.value("real_v1", {value}, part_type));
-  const ValueId imag =
-      scale_by_ln2(module, builder, op, builder.value("imag_v1", {value}, part_type));
-  return builder.value("complex_v1", {real, imag}, type);
+Tensor scale_by_ln2(std::string_view op, const Tensor& x) {
+  const auto part = second_for(complex_parts, x.element());
+  if (!part) return binary(op, x, std::numbers::ln2);
+  const auto scaled = [&](std::string_view name) {
+    return scale_by_ln2(op, x.graph().value(name, {x}, {x.shape(), *part}));
+  };
+  return x.graph().value("complex_v1", {scaled("real_v1"), scaled("imag_v1")}, x.type());
 }
 
-void expand_exp2(Module& module, Builder& builder, const Op& op) {
-  const ValueId scaled = scale_by_ln2(module, builder, "multiply_v1", op.operands[0]);
-  builder.value("exponential_v2", {scaled}, module.values[scaled].type, properties_of(module, op));
+Tensor expand_exp2(const Tensors& x, const std::vector<AttributeId>& accuracy) {
+  return x.at(0).graph().value("exponential_v2", {scale_by_ln2("multiply_v1", x[0])}, x[0].type(),
+                               accuracy);
 }
 
-void expand_log2(Module& module, Builder& builder, const Op& op) {
-  const TypeId type = module.values[op.operands[0]].type;
-  const ValueId natural = builder.value("log_v2", op.operands, type, properties_of(module, op));
-  scale_by_ln2(module, builder, "divide_v1", natural);
+Tensor expand_log2(const Tensors& x, const std::vector<AttributeId>& accuracy) {
+  return scale_by_ln2("divide_v1", x.at(0).graph().value("log_v2", x, x[0].type(), accuracy));
+}
+
+Tensor expand_fma(const Tensors& x, const std::vector<AttributeId>& /*none*/) {
+  return fused_multiply_add(x.at(0), x.at(1), x.at(2));
 }
 
 const std::vector<Rule>& rules() {
@@ -100,8 +99,7 @@ const std::vector<Rule>& rules() {
        1},
       {.name = "exp2_v1", .since = {1, 23, 0}, .expansion = expand_exp2},
       {.name = "log2_v1", .since = {1, 23, 0}, .expansion = expand_log2},
-      // A multiply and an add would round twice.
-      {"fma_v1", {1, 24, 0}},
+      {.name = "fma_v1", .since = {1, 24, 0}, .expansion = expand_fma},
       {"dot_general_v3",
        {1, 26, 0},
        "dot_general_v2",
@@ -128,7 +126,7 @@ class Downgrader {
 
   void run() {
     if (target_ < mesh_groups_since) expand_mesh_replica_groups(module_);
-    for (Region& region : module_.top.regions) rewrite(region);
+    rewrite_ops(module_, [this](Graph& graph, Op& op) { return rewrite(graph, op); });
     if (target_ <= newest_known) {
       refuse_codes_past(module_.attributes, static_cast<std::uint64_t>(AttributeCode::mesh),
                         "attribute");
@@ -181,24 +179,12 @@ class Downgrader {
     return nullptr;
   }
 
-  void rewrite(Region& region) {
-    std::vector<Op> ops;
-    for (Op& op : region.ops) {
-      for (Region& inner : op.regions) rewrite(inner);
-      const Rule* rule = rule_for(op);
-      if (rule == nullptr || rule->expansion == nullptr) {
-        if (rule != nullptr) rename(op, *rule);
-        ops.push_back(std::move(op));
-        continue;
-      }
-      if (op.operands.size() != 1 || op.results.size() != 1) {
-        reject("the bytecode is damaged: {} must have one operand and one result", op.name);
-      }
-      Builder builder(module_, ops, op.location);
-      rule->expansion(module_, builder, op);
-      ops.back().results = op.results;
-    }
-    region.ops = std::move(ops);
+  std::optional<Tensors> rewrite(Graph& graph, Op& op) {
+    const Rule* rule = rule_for(op);
+    if (rule != nullptr && rule->expansion != nullptr)
+      return Tensors{rule->expansion(graph.tensors(op.operands), properties_of(module_, op))};
+    if (rule != nullptr) rename(op, *rule);
+    return std::nullopt;
   }
 
   Module& module_;

@@ -1,4 +1,4 @@
-#include "program/bytecode/replica_groups.h"
+#include "program/rewrite/replica_groups.h"
 
 #include <algorithm>
 #include <numeric>

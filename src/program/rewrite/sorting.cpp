@@ -1,0 +1,169 @@
+#include "program/rewrite/sorting.h"
+
+#include <cmath>
+#include <numeric>
+
+#include "array/element_traits.h"
+#include "base/code_table.h"
+#include "program/rewrite/tensor_ops.h"
+
+namespace pjrun::bytecode {
+namespace {
+
+// A network takes n log^2 n steps, so past this the plugin's own sort is faster.
+constexpr std::int64_t max_sorted_length = 1024;
+// Selecting takes a pass for each result.
+constexpr std::int64_t max_selected = 64;
+
+/// The partner of place i in each round of a bitonic network is i XOR a mask. Every round puts the
+/// lesser value first, so partners past the end can simply be left out.
+Array partner_masks(std::int64_t length) {
+  std::vector<std::int32_t> masks;
+  for (std::int32_t block = 2; block / 2 < length; block *= 2) {
+    masks.push_back(block - 1);
+    for (std::int32_t distance = block / 4; distance > 0; distance /= 2) masks.push_back(distance);
+  }
+  return {{std::ssize(masks)}, masks};
+}
+
+/// A stable sort. `is_less` is a sort's region: a pair of scalars for each operand.
+Tensors sort_by_network(Tensors operands, std::size_t axis, const Region& is_less) {
+  Graph& graph = operands.at(0).graph();
+  const Shape shape = operands[0].shape();
+  const std::int64_t length = shape.at(axis);
+  if (length < 2 || element_count(shape) == 0) return operands;
+  const Tensor masks = graph.constant(partner_masks(length));
+  const std::size_t count = operands.size();
+  operands.push_back(graph.iota(shape, axis));
+
+  operands = graph.loop(
+      masks.size(0), operands,
+      [&](const Tensor& round, Tensors own) {
+        const Tensor places = graph.iota({length}, 0);
+        const Tensor wanted = places ^ take(masks, 0, round);
+        const Tensor partners = where(wanted < static_cast<double>(length), wanted, places);
+        Tensors other;
+        for (const Tensor& values : own) other.push_back(gather(values, axis, partners));
+
+        // Both of a pair ask the same question: is the one that started later strictly less?
+        const Tensor started_first = own.back() < other.back();
+        Tensors pairs;
+        for (std::size_t k = 0; k < count; ++k) {
+          pairs.push_back(where(started_first, other[k], own[k]));
+          pairs.push_back(where(started_first, own[k], other[k]));
+        }
+        Shape axes(shape.size());
+        std::iota(axes.begin(), axes.end(), 0);
+        const Tensor later_is_less = graph.add("map_v1", pairs, {{shape, ElementType::boolean}},
+                                               {make_integers(graph.module(), axes)}, {is_less})[0];
+        const Tensor stays =
+            equal(later_is_less ^ started_first,
+                  broadcast(places < partners, shape, {static_cast<std::int64_t>(axis)}));
+        for (std::size_t k = 0; k < own.size(); ++k) own[k] = where(stays, own[k], other[k]);
+        return own;
+      },
+      /*max_unrolled=*/0);
+  operands.pop_back();
+  return operands;
+}
+
+/// Between a float's bits and an integer in the same total order. It is its own inverse.
+Tensor flip_negatives(const Tensor& bits) {
+  return where(bits < 0, (!bits) + -std::ldexp(1.0, traits(bits.element()).bits - 1), bits);
+}
+
+Tensors select_largest(const Tensor& values, std::int64_t count) {
+  Graph& graph = values.graph();
+  const ElementTraits& element = traits(values.element());
+  const bool is_wide = element.bits == 64;
+  const ElementType real = is_wide ? ElementType::float64 : ElementType::float32;
+  const Tensor keys =
+      element.is_inexact()
+          ? flip_negatives(
+                bitcast(convert(values, real), is_wide ? ElementType::int64 : ElementType::int32))
+      : element.bits < 32 ? convert(values, ElementType::int32)
+                          : values;
+  const ElementTraits& key = traits(keys.element());
+  const double lowest =
+      key.kind == ElementKind::unsigned_integer ? 0 : -std::ldexp(1.0, key.bits - 1);
+  const std::size_t axis = values.shape().size() - 1;
+  Shape shape = values.shape();
+  const auto length = static_cast<double>(std::exchange(shape[axis], count));
+  Shape one_each = shape;
+  one_each[axis] = 1;
+
+  const Tensors found = graph.loop(
+      count, {graph.full({shape, key.type}, 0), graph.full({shape, ElementType::int32}, 0)},
+      [&](const Tensor& round, const Tensors& state) {
+        const Tensor places = graph.iota(values.shape(), axis);
+        const Tensor last_key = take(state[0], axis, round - 1);
+        const Tensor remains = equal(round, 0) | (keys < last_key) |
+                               (equal(keys, last_key) & (places > take(state[1], axis, round - 1)));
+        const Shape axes = {static_cast<std::int64_t>(axis)};
+        const Tensor best =
+            reshape(reduce("maximum_v1", where(remains, keys, lowest), axes, lowest), one_each);
+        const Tensor place =
+            reduce("minimum_v1", where(remains & equal(keys, best), places, length), axes, length);
+        return Tensors{put(state[0], axis, round, best), put(state[1], axis, round, place)};
+      });
+  return {convert(element.is_inexact() ? bitcast(flip_negatives(found[0]), real) : found[0],
+                  element.type),
+          found[1]};
+}
+
+Tensors first_along(Tensors sorted, std::size_t axis, std::int64_t count) {
+  for (Tensor& values : sorted) values = slice(values, axis, 0, count);
+  return sorted;
+}
+
+std::optional<Tensors> top_k(const Tensor& values, std::int64_t count) {
+  const std::size_t axis = values.shape().size() - 1;
+  if (count <= max_selected) return select_largest(values, count);
+  if (values.size(axis) > max_sorted_length) return std::nullopt;
+  return first_along(sort_by_network({values, values.graph().iota(values.shape(), axis)}, axis,
+                                     descending_order(values)),
+                     axis, count);
+}
+
+/// On the CPU, XLA's own is exact too.
+std::optional<Tensors> approximate_top_k(Graph& graph, const Op& op) {
+  Module& module = graph.module();
+  const Tensors operands = graph.tensors(op.operands);
+  const Tensor& values = operands.at(0);
+  const auto axis = integer_value(
+      module,
+      second_for(dictionary_value(module, call_configuration(module, op).value()), "reduction_dim")
+          .value());
+  if (values.size(axis) > max_sorted_length) return std::nullopt;
+  const TensorType value = {{}, values.element()};
+  const TensorType index = {{}, operands.at(1).element()};
+  const Region comes_first = graph.region({value, value, index, index}, [&](const Tensors& pairs) {
+    const Tensor first =
+        graph.add("call_v1", pairs, {{{}, ElementType::boolean}},
+                  array_value(module, property(module, op, "called_computations")))[0];
+    // XLA would apply a lone call to whole arrays.
+    return Tensors{first & first};
+  });
+  return first_along(sort_by_network({values, operands[1]}, axis, comes_first), axis,
+                     Tensor(graph, op.results.at(0)).size(axis));
+}
+
+}  // namespace
+
+std::optional<Tensors> inline_sorting(Graph& graph, Op& op) {
+  const Properties properties(graph.module(), op);
+  const std::string_view name =
+      base_name(op) == "composite" ? properties.text("name") : call_target(graph.module(), op);
+  if (name == "chlo.top_k" || name == "mhlo.topk")
+    return top_k({graph, op.operands.at(0)}, Tensor(graph, op.results.at(0)).shape().back());
+  if (name == "ApproxTopK") return approximate_top_k(graph, op);
+  if (!op.is("sort_v1")) return std::nullopt;
+  const Tensors operands = graph.tensors(op.operands);
+  const auto rank = std::ssize(operands.at(0).shape());
+  const std::size_t axis =
+      (properties.integer("dimension") + rank) % std::max<std::int64_t>(rank, 1);
+  if (operands[0].size(axis) > max_sorted_length) return std::nullopt;
+  return sort_by_network(operands, axis, op.regions.at(0));
+}
+
+}  // namespace pjrun::bytecode

@@ -1,0 +1,77 @@
+#include "runtime/specializer.h"
+
+#include <algorithm>
+
+#include "base/fail.h"
+#include "base/text.h"
+#include "program/shapes/solve.h"
+#include "runtime/function_state.h"
+
+namespace pjrun {
+
+std::shared_ptr<Function::State> Recipe::compile(std::span<const Shape> input_shapes) const {
+  const Program fixed = program.specialize(device.provider->platform(), input_shapes);
+  auto state = std::make_shared<Function::State>(fixed, device, weights);
+  state->code = load_code({fixed, device, options, runtime->options, runtime->cache});
+  return state;
+}
+
+Function Recipe::load() const {
+  if (program.info().has_fixed_shapes) {
+    for (const Dimensions& values : options.shapes)
+      shapes_for(program.info().signature.inputs, values);
+    return Function(compile({}));
+  }
+  auto function = std::make_shared<Function::State>(program, device, weights);
+  function->specializer = std::make_unique<Specializer>(*this);
+  return Function(std::move(function));
+}
+
+Specializer::Specializer(Recipe recipe) : recipe_(std::move(recipe)) {
+  for (const Dimensions& values : recipe_.options.shapes) {
+    compiled_in_advance_.push_back(while_doing("for " + to_string(values), [&] {
+      return recipe_.compile(shapes_for(recipe_.program.info().signature.inputs, values));
+    }));
+  }
+}
+
+std::shared_ptr<Function::State> Specializer::find(std::span<const Shape> input_shapes) {
+  const auto fits = [&](const std::shared_ptr<Function::State>& function) {
+    const Leaves& inputs = function->info.signature.inputs;
+    return std::equal(
+        inputs.begin(), inputs.end(), input_shapes.begin(),
+        [](const Leaf& leaf, const Shape& shape) { return leaf.type.shape() == shape; });
+  };
+  if (const auto found = std::ranges::find_if(compiled_in_advance_, fits);
+      found != compiled_in_advance_.end())
+    return *found;
+  const std::scoped_lock lock(recent_mutex_);
+  const auto found = std::ranges::find_if(recent_, fits);
+  if (found == recent_.end()) return nullptr;
+  recent_.splice(recent_.begin(), recent_, found);
+  return *found;
+}
+
+std::shared_ptr<Function::State> Specializer::for_shapes(std::span<const Shape> input_shapes) {
+  if (auto function = find(input_shapes)) return function;
+  const Dimensions values = solve_dimensions(recipe_.program.info().signature.inputs, input_shapes);
+  if (!recipe_.options.compile_new_shapes) {
+    std::vector<std::string> known;
+    for (const Dimensions& compiled : recipe_.options.shapes)
+      known.push_back("{" + to_string(compiled) + "}");
+    fail(ErrorCode::failed_precondition,
+         "the shapes for {} were not compiled in advance, and compile_new_shapes is off; compiled: "
+         "{}",
+         to_string(values), list_of(known));
+  }
+  const std::scoped_lock compiling(compile_mutex_);
+  if (auto function = find(input_shapes)) return function;
+  auto function = while_doing("cannot compile for " + to_string(values),
+                              [&] { return recipe_.compile(input_shapes); });
+  const std::scoped_lock lock(recent_mutex_);
+  recent_.push_front(function);
+  if (recent_.size() > recipe_.options.max_cached_shapes) recent_.pop_back();
+  return function;
+}
+
+}  // namespace pjrun
