@@ -69,13 +69,13 @@ void save_results(const pjrt::Executable& code, const std::vector<pjrt::Buffer>&
 }
 
 void serve(const std::filesystem::path& folder, const std::filesystem::path& results) {
-  const Program program = Program::read(folder / "model.jaxexport");
+  const Program program = Model::read(folder / "model.jaxexport").program;
   Runtime::State runtime({});
   const pjrt::SharedClient client = runtime.registry.select("cpu").provider->client();
   const auto compile_start = Clock::now();
   const pjrt::Executable code = pjrt::Executable::compile(
       client, program.lower(client->plugin().stablehlo_version(), {}).code,
-      pjrt::encode_compile_options(0, {{"xla_cpu_enable_fast_min_max", false}}));
+      pjrt::encode_compile_options({0}, {{"xla_cpu_enable_fast_min_max", false}}));
   const std::chrono::duration<double> compile_time = Clock::now() - compile_start;
 
   const std::vector<NamedArray> inputs = read_arrays(folder / "inputs.npz");

@@ -5,6 +5,9 @@ find_package(CLI11 REQUIRED)
 find_program(PJRUN_FLATC flatc REQUIRED)
 pkg_check_modules(PJRUN_LIBRARIES REQUIRED IMPORTED_TARGET minizip zlib hwloc)
 
+# Only its headers. The library is opened when ranks join.
+pkg_check_modules(PJRUN_PMIX REQUIRED pmix)
+
 set(generated ${CMAKE_CURRENT_BINARY_DIR}/generated)
 file(GLOB_RECURSE schemas CONFIGURE_DEPENDS *.fbs)
 foreach(schema IN LISTS schemas)
@@ -25,7 +28,7 @@ add_custom_command(
 # Everything but the fronts. The command, the worker and the tests link it statically.
 add_library(pjrun_core STATIC ${sources} ${schema_headers} ${generated}/build_id.cpp)
 target_include_directories(pjrun_core PUBLIC ${PROJECT_SOURCE_DIR}/include .)
-target_include_directories(pjrun_core SYSTEM PUBLIC ${generated})
+target_include_directories(pjrun_core SYSTEM PUBLIC ${generated} PRIVATE ${PJRUN_PMIX_INCLUDE_DIRS})
 target_compile_options(pjrun_core PRIVATE -ffunction-sections -fno-semantic-interposition)
 target_link_libraries(pjrun_core PUBLIC pjrun_pjrt_header fmt::fmt nlohmann_json::nlohmann_json
                                         PkgConfig::PJRUN_LIBRARIES)

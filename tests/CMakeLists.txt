@@ -2,7 +2,8 @@ find_package(GTest REQUIRED)
 find_library(PJRUN_RAPIDCHECK rapidcheck REQUIRED)
 include(GoogleTest)
 
-add_library(fake_plugin MODULE fakes/fake_plugin.cpp)
+add_library(fake_plugin MODULE fakes/fake_plugin.cpp fakes/fake_gpu.cpp)
+target_include_directories(fake_plugin PRIVATE ../include ../src)
 target_link_libraries(fake_plugin PRIVATE pjrun_pjrt_header)
 target_compile_definitions(fake_plugin PRIVATE REAL_PLUGIN="${PJRUN_CPU_PLUGIN}")
 
@@ -11,7 +12,10 @@ foreach(name cuda nvidia-ml)
   add_library(fake_${name} SHARED fakes/fake_nvidia.cpp)
   set_target_properties(fake_${name} PROPERTIES OUTPUT_NAME ${name} SOVERSION 1)
 endforeach()
-set_target_properties(fake_plugin fake_cuda fake_nvidia-ml
+add_library(fake_cusolver SHARED fakes/fake_cusolver.cpp)
+target_link_libraries(fake_cusolver PRIVATE pjrun_core)
+set_target_properties(fake_cusolver PROPERTIES OUTPUT_NAME cusolver SOVERSION 12)
+set_target_properties(fake_plugin fake_cuda fake_nvidia-ml fake_cusolver
                       PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/fakes)
 
 file(GLOB test_sources CONFIGURE_DEPENDS support/*.cpp unit/*.cpp command/*.cpp)

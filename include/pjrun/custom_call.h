@@ -29,6 +29,9 @@ class PJRUN_API CustomCall {
   struct Frame;
   explicit CustomCall(const Frame& frame) noexcept : frame_(frame) {}
 
+  /// XLA's XLA_FFI_CallFrame.
+  const Frame& frame() const noexcept { return frame_; }
+
   std::size_t argument_count() const noexcept;
   std::size_t result_count() const noexcept;
   /// `element` is checked if it is given. An argument must not be written to.

@@ -26,6 +26,8 @@ struct ExecutableInfo {
   /// The working memory of one call, beside its inputs and outputs.
   std::optional<std::int64_t> scratch_bytes;
   std::optional<std::int64_t> peak_bytes;
+  /// What one device needs for a call: code, arguments, results and scratch.
+  std::optional<std::int64_t> total_bytes;
   /// An upper bound on the stack that `Call::run` needs.
   std::optional<std::int64_t> stack_bytes;
   std::optional<double> flops;

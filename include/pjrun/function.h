@@ -2,6 +2,7 @@
 
 #include <array>
 #include <concepts>
+#include <future>
 #include <memory>
 #include <span>
 #include <string>
@@ -11,6 +12,7 @@
 #include "pjrun/array.h"
 #include "pjrun/array_file.h"
 #include "pjrun/call.h"
+#include "pjrun/device_array.h"
 #include "pjrun/executable_info.h"
 #include "pjrun/program_info.h"
 #include "pjrun/signature.h"
@@ -35,6 +37,7 @@ class PJRUN_API Function {
   /// Call's next run, and is safe while they run.
   void bind(const Selector& input, Array values);
   void bind(const Selector& input, const ArrayView& values);
+  void bind(const Selector& input, const DeviceArray& values);
 
   /// Binds each array to the input that it names, by path or as "arr_N". A run sees all of them
   /// change or none.
@@ -55,6 +58,19 @@ class PJRUN_API Function {
   std::vector<Array> operator()(const Arguments&... arguments) const {
     return call(std::array<ArrayView, sizeof...(Arguments)>{ArrayView(arguments)...});
   }
+
+  /// The same, on a thread of its own.
+  std::future<std::vector<Array>> call_async(std::vector<Array> arguments) const;
+
+  /// One run whose results stay on the device. On an accelerator, or when sharded, it returns
+  /// before they are ready. An argument that is elsewhere, or cut otherwise, goes through the host.
+  std::vector<DeviceArray> launch(const std::vector<DeviceArray>& arguments) const;
+
+  /// Copies a whole array to where the input is wanted, cutting it if it is sharded.
+  DeviceArray upload(const Selector& input, const ArrayView& values) const;
+  /// The parts of the input that this process's devices hold, and an array made of such parts.
+  std::vector<ShardInfo> shards_of(const Selector& input) const;
+  DeviceArray upload_shards(const Selector& input, std::span<const Array> shards) const;
 
   struct State;
   explicit Function(std::shared_ptr<State> state) : state_(std::move(state)) {}

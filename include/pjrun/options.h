@@ -10,12 +10,14 @@
 #include <vector>
 
 #include "pjrun/attribute.h"
+#include "pjrun/cluster.h"
 #include "pjrun/executable_info.h"
 #include "pjrun/signature.h"
 
 namespace pjrun {
 
 struct CpuOptions {
+  /// A sharded program gets as many as it needs in any case.
   int device_count = 1;
   /// The size of the plugin's thread pools. By default, the cores that the process may use.
   std::optional<int> thread_count;
@@ -48,6 +50,7 @@ struct RuntimeOptions {
   CpuOptions cpu;
   GpuOptions gpu;
   CacheOptions cache;
+  ClusterOptions cluster;
 
   /// The pjrun-worker program, if it is not beside the library.
   std::filesystem::path worker;

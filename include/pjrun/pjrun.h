@@ -11,5 +11,7 @@
 #include "pjrun/install.h"
 #include "pjrun/machine.h"
 #include "pjrun/options.h"
+#include "pjrun/profile.h"
 #include "pjrun/program_info.h"
 #include "pjrun/runtime.h"
+#include "pjrun/topology.h"

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "pjrun/api.h"
+#include "pjrun/bundle.h"
 #include "pjrun/signature.h"
 
 namespace pjrun {
@@ -32,6 +33,8 @@ struct ProgramInfo {
   int vjp_order = 0;
   /// How many devices it is sharded over.
   int device_count = 1;
+  /// Empty unless the file is a bundle.
+  std::vector<BundledCode> bundled_code;
 };
 
 /// Reads a model without compiling it or opening a plugin.

@@ -10,6 +10,7 @@
 #include "pjrun/diagnosis.h"
 #include "pjrun/function.h"
 #include "pjrun/options.h"
+#include "pjrun/topology.h"
 
 namespace pjrun {
 
@@ -26,9 +27,25 @@ class PJRUN_API Runtime {
   /// Drops it, so that it can start anew. Functions and handles that exist keep working.
   static void shut_down_global();
 
-  /// Loads a jax.export file, or StableHLO as text or bytecode. Compiled code is cached on disk.
+  /// Loads a jax.export file, StableHLO as text or bytecode, or a bundle. Compiled code is cached
+  /// on disk.
   Function load(const std::filesystem::path& model, const LoadOptions& options = {}) const;
   Function load_from_memory(std::string_view model, const LoadOptions& options = {}) const;
+
+  /// Writes a bundle with code for each target and each of `options.shapes`. A target is "cpu",
+  /// "cpu:native", or a GPU topology as `Topology::parse` takes it, which need not be present.
+  std::vector<BundledCode> compile(const std::filesystem::path& model,
+                                   const std::vector<std::string>& targets,
+                                   const std::filesystem::path& output,
+                                   const LoadOptions& options = {}) const;
+
+  /// An array over the caller's own row-major memory on that device, which must not change while
+  /// the array or a run uses it; `data` is dropped after that. Runs wait for the work that is now
+  /// on `stream`, a CUstream. Host memory is copied unless it is aligned to 64 bytes.
+  DeviceArray view(const ArrayType& type, std::shared_ptr<const void> data,
+                   std::string_view device = {}, void* stream = nullptr) const;
+  /// The same. It takes over the tensor, even if it throws.
+  DeviceArray from_dlpack(DLManagedTensor* managed, void* stream = nullptr) const;
 
   /// Every usable device, accelerators first. This opens their plugins.
   std::vector<Device> devices() const;
@@ -38,10 +55,14 @@ class PJRUN_API Runtime {
   Device default_device() const { return device(""); }
   MemoryUsage memory_usage(const Device& device) const;
 
+  /// Describes a GPU that is here, so that others can compile for it.
+  Target target(std::string_view device = {}) const;
+
   /// Searches for plugins, and explains the outcome. None is opened in this process.
   Diagnosis diagnose() const;
 
   struct State;
+  State& state() const noexcept { return *state_; }
 
  private:
   std::shared_ptr<State> state_;

@@ -4,6 +4,8 @@
 #include <new>
 #include <system_error>
 
+#include "base/code_table.h"
+
 namespace pjrun {
 namespace {
 
@@ -32,6 +34,8 @@ void fail_with_errno(int error_number, std::string_view action, std::string_view
   fail(code_for(error_number), "cannot {}{}{}: {}", action, object.empty() ? "" : " ", object,
        std::generic_category().message(error_number));
 }
+
+std::uint32_t status_number(ErrorCode code) { return second_for(status_codes, code).value(); }
 
 Error current_error() {
   try {

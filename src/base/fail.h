@@ -26,6 +26,8 @@ inline constexpr auto status_codes = std::to_array<std::pair<ErrorCode, std::uin
     {ErrorCode::unavailable, 14},
 });
 
+std::uint32_t status_number(ErrorCode code);
+
 template <class... Args>
 [[noreturn]] void fail(ErrorCode code, fmt::format_string<Args...> format, Args&&... args) {
   throw Error(code, fmt::format(format, std::forward<Args>(args)...));

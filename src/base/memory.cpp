@@ -14,14 +14,14 @@ namespace pjrun {
 
 void detail::FreeAligned::operator()(std::byte* memory) const noexcept { std::free(memory); }
 
-AlignedBytes allocate_aligned(std::size_t size) {
+AlignedBytes allocate_aligned(std::size_t size, std::size_t alignment) {
   constexpr std::size_t huge_page = std::size_t{2} << 20;
   const bool large = size >= 2 * huge_page;
   // The kernel may grant more than it has, and then kill the process that touches it.
   const bool possible = !large || size / static_cast<std::size_t>(sysconf(_SC_PAGESIZE)) <
                                       static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES));
   void* memory = nullptr;
-  if (!possible || posix_memalign(&memory, large ? huge_page : buffer_alignment,
+  if (!possible || posix_memalign(&memory, large ? huge_page : alignment,
                                   std::max(size, buffer_alignment)) != 0) {
     fail(ErrorCode::resource_exhausted, "out of memory: cannot allocate {}", format_bytes(size));
   }
@@ -29,8 +29,8 @@ AlignedBytes allocate_aligned(std::size_t size) {
   return AlignedBytes(static_cast<std::byte*>(memory));
 }
 
-AlignedBytes allocate_zeroed(std::size_t size) {
-  AlignedBytes memory = allocate_aligned(size);
+AlignedBytes allocate_zeroed(std::size_t size, std::size_t alignment) {
+  AlignedBytes memory = allocate_aligned(size, alignment);
   std::memset(memory.get(), 0, size);
   return memory;
 }

@@ -9,6 +9,7 @@ namespace pjrun {
 
 /// What XLA's CPU code assumes of every buffer.
 inline constexpr std::size_t buffer_alignment = 64;
+inline constexpr std::size_t largest_page_size = std::size_t{64} << 10;
 
 constexpr std::size_t round_up(std::size_t size, std::size_t multiple = buffer_alignment) {
   return (size + multiple - 1) / multiple * multiple;
@@ -17,10 +18,10 @@ constexpr std::size_t round_up(std::size_t size, std::size_t multiple = buffer_a
 using detail::AlignedBytes;
 
 /// Uninitialised, and never null. Throws resource_exhausted, with the size.
-AlignedBytes allocate_aligned(std::size_t size);
+AlignedBytes allocate_aligned(std::size_t size, std::size_t alignment = buffer_alignment);
 
 /// Writing the zeros also faults every page in.
-AlignedBytes allocate_zeroed(std::size_t size);
+AlignedBytes allocate_zeroed(std::size_t size, std::size_t alignment = buffer_alignment);
 
 /// memcpy that takes the null pointer of an empty span.
 inline void copy_bytes(void* to, const void* from, std::size_t size) noexcept {

@@ -19,6 +19,10 @@ std::optional<SharedLibrary> SharedLibrary::try_open(std::string name) {
   }
 }
 
+bool SharedLibrary::is_open(const char* name) noexcept {
+  return dlopen(name, RTLD_LAZY | RTLD_NOLOAD) != nullptr;
+}
+
 void* SharedLibrary::find(const char* symbol) const noexcept { return dlsym(handle_, symbol); }
 
 void* SharedLibrary::require(const char* symbol) const {

@@ -11,6 +11,7 @@ class SharedLibrary {
   /// Throws not_found, with the loader's reason.
   explicit SharedLibrary(std::string name);
   static std::optional<SharedLibrary> try_open(std::string name);
+  static bool is_open(const char* name) noexcept;
 
   /// Null if there is none.
   void* find(const char* symbol) const noexcept;

@@ -57,10 +57,11 @@ std::vector<double> time_calls(Call& call, const CommandLine& line) {
 }  // namespace
 
 void bench(const CommandLine& line) {
-  const Program program = read_model(line);
+  const Model model = read_model(line);
   std::vector<std::optional<Argument>> arguments =
-      read_arguments(line, program.info().signature.inputs, /*all_needed=*/false);
-  Function function = load_model(line, program, arguments);
+      read_arguments(line, model.program.info().signature.inputs, /*all_needed=*/false);
+  const Runtime runtime = make_runtime(line);
+  Function function = load_model(line, runtime, model, arguments);
   if (!function.program().has_fixed_shapes)
     reject("the model has symbolic shapes; give its inputs, or --shape with a value for: {}",
            list_of(function.program().variables));
@@ -76,7 +77,8 @@ void bench(const CommandLine& line) {
     arguments[i].reset();
   }
 
-  const std::vector<double> times = time_calls(call, line);
+  std::vector<double> times;
+  profiled(line, runtime, function, [&] { times = time_calls(call, line); });
   const double p50 = times[times.size() / 2];
   const double p99 = times[times.size() * 99 / 100];
   const double mean = std::reduce(times.begin(), times.end()) / static_cast<double>(times.size());

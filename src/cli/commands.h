@@ -29,6 +29,9 @@ struct CommandLine {
   double seconds = 1;
   std::optional<std::size_t> calls;
 
+  std::optional<std::string> profile;
+  std::vector<std::string> targets = {"cpu"};
+  std::string topology;
   bool no_compile = false;
   std::string cache_action = "list";
   std::optional<std::string> machine_xml;
@@ -40,6 +43,8 @@ struct CommandLine {
 void run(const CommandLine& line);
 void bench(const CommandLine& line);
 void inspect(const CommandLine& line);
+void compile(const CommandLine& line);
+void topology(const CommandLine& line);
 void cache(const CommandLine& line);
 void devices(const CommandLine& line);
 void doctor(const CommandLine& line);

@@ -35,10 +35,6 @@ Json to_json(const PluginInfo& plugin) {
           {"attributes", pjrun::to_json(plugin.attributes)}};
 }
 
-std::string size_or_dash(std::optional<std::int64_t> bytes) {
-  return bytes ? format_bytes(*bytes) : "-";
-}
-
 }  // namespace
 
 void devices(const CommandLine& line) {

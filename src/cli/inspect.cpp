@@ -27,6 +27,7 @@ Json to_json(const ExecutableInfo& code) {
           {"constant_bytes", or_null(code.constant_bytes)},
           {"scratch_bytes", or_null(code.scratch_bytes)},
           {"peak_bytes", or_null(code.peak_bytes)},
+          {"total_bytes", or_null(code.total_bytes)},
           {"stack_bytes", or_null(code.stack_bytes)},
           {"flops", or_null(code.flops)},
           {"bytes_accessed", or_null(code.bytes_accessed)}};
@@ -49,6 +50,7 @@ void print_as_json(const ProgramInfo& info, const std::optional<Function>& funct
               {"engine", function ? Json(to_string(function->engine())) : Json()},
               {"engine_reason", function ? Json(function->engine_reason()) : Json()},
               {"executable", function ? to_json(function->executable()) : Json()},
+              {"bundled_code", cli::to_json(info.bundled_code)},
               {"load_error", or_null(error)}});
 }
 
@@ -73,6 +75,9 @@ void print_program(const ProgramInfo& info) {
   print_table(rows);
   print_leaves("arguments", info.signature.inputs);
   print_leaves("results", info.signature.outputs);
+  if (info.bundled_code.empty()) return;
+  fmt::print("\n");
+  print_bundled_code(info.bundled_code);
 }
 
 void print_code(const Function& function) {
@@ -98,11 +103,11 @@ void print_code(const Function& function) {
 }  // namespace
 
 void inspect(const CommandLine& line) {
-  const Program program = read_model(line);
+  const Model model = read_model(line);
   std::optional<Function> function;
   std::optional<std::string> error;
   try {
-    if (!line.no_compile) function = load_model(line, program);
+    if (!line.no_compile) function = load_model(line, make_runtime(line), model);
   } catch (const Error& failure) {
     // A model that cannot run here is still worth describing, unless the user said where or how.
     const RuntimeOptions& runtime = line.runtime;
@@ -111,8 +116,8 @@ void inspect(const CommandLine& line) {
       throw;
     error = failure.what();
   }
-  if (line.json) return print_as_json(program.info(), function, error);
-  print_program(program.info());
+  if (line.json) return print_as_json(model.info(), function, error);
+  print_program(model.info());
   if (function) print_code(*function);
   if (error) fmt::print("\nIt does not run here: {}\n", *error);
 }

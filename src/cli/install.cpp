@@ -9,11 +9,11 @@ namespace pjrun::cli {
 namespace {
 
 std::filesystem::path install_with_progress(const CommandLine& line) {
-  ProgressLine progress;
+  const ProgressEraser eraser;
   const bool is_wheel = !line.wheel && line.backend.ends_with(".whl");
-  return install_plugin(is_wheel ? "" : line.backend,
-                        {.wheel = is_wheel ? line.backend : line.wheel,
-                         .on_progress = std::bind_front(&ProgressLine::show, &progress)});
+  return install_plugin(
+      is_wheel ? "" : line.backend,
+      {.wheel = is_wheel ? line.backend : line.wheel, .on_progress = show_progress});
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include "base/fail.h"
 #include "base/text.h"
 #include "cli/commands.h"
+#include "pjrun/topology.h"
 #include "plugins/backends.h"
 
 namespace pjrun::cli {
@@ -35,6 +36,7 @@ class Parser {
     add_run();
     add_bench();
     add_inspect();
+    add_compile();
     add_hardware_commands();
     add_cache();
   }
@@ -91,6 +93,16 @@ class Parser {
             "The GPUs to open, such as 0,2")
         ->delimiter(',')
         ->allow_extra_args(false);
+    command.add_flag("--join", runtime.cluster.join, "Under mpirun, make one cluster of all ranks");
+    command
+        .add_option_function<double>(
+            "--join-timeout",
+            [&](double seconds) {
+              runtime.cluster.timeout = std::chrono::duration<double>(seconds);
+            },
+            "How many seconds to wait for the other ranks")
+        ->check(CLI::Range(0.0, 86400.0));
+    command.add_flag("--bind", runtime.cluster.bind_near_device, "Run on the GPU's NUMA node");
     add_choice<GpuAllocator>(
         command, "--allocator",
         {{"bfc", GpuAllocator::bfc},
@@ -121,7 +133,9 @@ class Parser {
   }
 
   void add_model_options(CLI::App& command) {
-    command.add_option("MODEL", line_.model, "A jax.export file, or StableHLO as text or bytecode")
+    command
+        .add_option("MODEL", line_.model,
+                    "A jax.export file, StableHLO as text or bytecode, or a bundle")
         ->required();
     add_choice<Engine>(
         command, "--engine",
@@ -155,6 +169,8 @@ class Parser {
     command.add_option("--weights", line_.weights, "Arguments to bind once, as an INPUT")
         ->type_name("FILE")
         ->allow_extra_args(false);
+    command.add_option("--profile", line_.profile, "Record the plugin's profile, for XProf")
+        ->type_name("FILE.xplane.pb");
     command.add_flag("--cast", line_.cast, "Convert inputs to the arguments' element types");
   }
 
@@ -202,7 +218,32 @@ class Parser {
     command.add_flag("--no-compile", line_.no_compile, "Show only what the file says");
   }
 
+  void add_compile() {
+    CLI::App& command = add_command("compile", "Compile a model ahead of time", compile);
+    add_model_options(command);
+    command
+        .add_option("--target", line_.targets,
+                    "cpu (the default), cpu:native, or a GPU topology such as h100:1x1x8")
+        ->allow_extra_args(false);
+    command.add_option("-o,--output", line_.output, "The file to write")
+        ->type_name("FILE")
+        ->required();
+    command.footer(
+        "Repeat --target and --shape for more code in one bundle.\n\nExample:\n"
+        "  pjrun compile model.jaxexport --target cpu --target h100 --shape b=1 --shape b=8 -o "
+        "model.pjrun");
+  }
+
   void add_hardware_commands() {
+    CLI::App& cluster =
+        add_command("topology", "Describe a GPU cluster that need not be present", topology);
+    cluster.add_option("TOPOLOGY", line_.topology, "TARGET:PARTITIONSxHOSTSxDEVICES")->required();
+    cluster.add_option("-o,--output", line_.output, "Save it as XLA's proto")->type_name("FILE");
+    add_plugin_options(cluster);
+    cluster.footer("TARGET is " + list_of(Target::names()) +
+                   ", a description file, a saved topology, or live\n"
+                   "for this machine's GPU.\n\nExample:\n  pjrun topology h100:2x4x8 --json");
+
     add_plugin_options(
         add_command("devices", "List the usable devices and their plugins", devices));
     add_plugin_options(

@@ -39,25 +39,36 @@ std::optional<std::vector<Shape>> input_shapes(const CommandLine& line, const Le
 
 }  // namespace
 
-Program read_model(const CommandLine& line) {
+Model read_model(const CommandLine& line) {
   return while_doing("cannot load " + line.model,
-                     [&] { return Program::read(line.model, line.load.vjp_order); });
+                     [&] { return Model::read(line.model, line.load.vjp_order); });
 }
 
-Function load_model(const CommandLine& line, const Program& program,
-                    std::span<const std::optional<Argument>> arguments) {
-  const auto progress = std::make_shared<ProgressLine>();
+Runtime make_runtime(const CommandLine& line) {
   RuntimeOptions options = line.runtime;
-  options.on_compile_progress = [&line, shown = std::weak_ptr(progress)](Seconds elapsed) {
-    if (const auto alive = shown.lock()) alive->show("compiling " + line.model, elapsed);
+  options.on_compile_progress = [&line](Seconds elapsed) {
+    show_progress("compiling " + line.model, elapsed);
   };
+  return Runtime(std::move(options));
+}
+
+void profiled(const CommandLine& line, const Runtime& runtime, const Function& function,
+              const std::function<void()>& work) {
+  if (!line.profile) return work();
+  Profile profile(runtime, function.device());
+  work();
+  profile.save(*line.profile);
+}
+
+Function load_model(const CommandLine& line, const Runtime& runtime, const Model& model,
+                    std::span<const std::optional<Argument>> arguments) {
+  const ProgressEraser eraser;
   return while_doing("cannot load " + line.model, [&] {
     LoadOptions load = line.load;
     load.shapes.clear();
-    const Recipe recipe =
-        std::make_shared<Runtime::State>(std::move(options))->recipe_for(program, load);
-    register_handlers(line, recipe.device.provider->platform());
-    const Leaves& inputs = program.info().signature.inputs;
+    const Recipe recipe = runtime.state().recipe_for(model, load);
+    register_handlers(line, recipe.device.platform());
+    const Leaves& inputs = model.program.info().signature.inputs;
     const std::optional<std::vector<Shape>> shapes = input_shapes(line, inputs, arguments);
     if (!shapes) return recipe.load();
     solve_dimensions(inputs, *shapes);

@@ -5,14 +5,15 @@
 
 #include "cli/commands.h"
 #include "cli/inputs.h"
-#include "pjrun/function.h"
-#include "program/program.h"
+#include "cli/output.h"
+#include "pjrun/profile.h"
+#include "runtime/model.h"
 
 // What the commands that take a MODEL share.
 
 namespace pjrun::cli {
 
-Program read_model(const CommandLine& line);
+Model read_model(const CommandLine& line);
 
 struct Argument {
   Array array;
@@ -24,9 +25,18 @@ struct Argument {
 std::vector<std::optional<Argument>> read_arguments(const CommandLine& line, const Leaves& inputs,
                                                     bool all_needed);
 
-/// Symbolic shapes are fixed by --shape or by the arguments, if they can be. Progress shows on a
-/// terminal.
-Function load_model(const CommandLine& line, const Program& program,
+/// A runtime for the command's options. It shows a compile's progress on a terminal.
+Runtime make_runtime(const CommandLine& line);
+
+/// Symbolic shapes are fixed by --shape or by the arguments, if they can be.
+Function load_model(const CommandLine& line, const Runtime& runtime, const Model& model,
                     std::span<const std::optional<Argument>> arguments = {});
+
+/// Runs `work`, under the profiler if --profile is given.
+void profiled(const CommandLine& line, const Runtime& runtime, const Function& function,
+              const std::function<void()>& work);
+
+Json to_json(const std::vector<BundledCode>& pieces);
+void print_bundled_code(const std::vector<BundledCode>& pieces);
 
 }  // namespace pjrun::cli

@@ -13,10 +13,16 @@ namespace {
 constexpr const char* erase_line = "\r\x1b[K";
 constexpr std::size_t max_cell_length = 4096;
 
+bool progress_is_shown = false;
+
 }  // namespace
 
 void print_json(const Json& value) {
   fmt::print("{}\n", value.dump(2, ' ', false, Json::error_handler_t::replace));
+}
+
+std::string size_or_dash(std::optional<std::int64_t> bytes) {
+  return bytes ? format_bytes(*bytes) : "-";
 }
 
 void print_table(const Table& rows, std::string_view indent) {
@@ -34,13 +40,13 @@ void print_table(const Table& rows, std::string_view indent) {
   }
 }
 
-ProgressLine::~ProgressLine() {
-  if (shown_) std::fputs(erase_line, stderr);
+ProgressEraser::~ProgressEraser() {
+  if (std::exchange(progress_is_shown, false)) std::fputs(erase_line, stderr);
 }
 
-void ProgressLine::show(std::string_view doing, std::chrono::duration<double> elapsed) {
+void show_progress(std::string_view doing, std::chrono::duration<double> elapsed) {
   if (elapsed.count() < 1 || isatty(STDERR_FILENO) == 0) return;
-  shown_ = true;
+  progress_is_shown = true;
   fmt::print(stderr, "{}{} ({:.0f} s)", erase_line, printable(doing, 65), elapsed.count());
 }
 

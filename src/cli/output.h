@@ -18,24 +18,19 @@ Json or_null(const std::optional<T>& value) {
   return value ? Json(*value) : Json();
 }
 
+std::string size_or_dash(std::optional<std::int64_t> bytes);
+
 using Table = std::vector<std::vector<std::string>>;
 
 /// Aligns the columns, and escapes control characters.
 void print_table(const Table& rows, std::string_view indent = "");
 
-/// A line on stderr that says what takes so long. It shows only on a terminal, after a second,
-/// and is erased at the end.
-class ProgressLine {
- public:
-  ProgressLine() = default;
-  ProgressLine(const ProgressLine&) = delete;
-  ProgressLine& operator=(const ProgressLine&) = delete;
-  ~ProgressLine();
+/// A line on stderr that says what takes so long. It shows only on a terminal, after a second.
+void show_progress(std::string_view doing, std::chrono::duration<double> elapsed);
 
-  void show(std::string_view doing, std::chrono::duration<double> elapsed);
-
- private:
-  bool shown_ = false;
+/// Erases that line on destruction.
+struct ProgressEraser {
+  ~ProgressEraser();
 };
 
 }  // namespace pjrun::cli

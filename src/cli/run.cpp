@@ -89,8 +89,8 @@ void compare(const CommandLine& line, const Leaves& outputs, std::span<const Nam
 }  // namespace
 
 void run(const CommandLine& line) {
-  const Program program = read_model(line);
-  const Signature& signature = program.info().signature;
+  const Model model = read_model(line);
+  const Signature& signature = model.program.info().signature;
   std::vector<std::optional<Argument>> arguments =
       read_arguments(line, signature.inputs, /*all_needed=*/true);
   const std::vector<Array> expected =
@@ -100,15 +100,18 @@ void run(const CommandLine& line) {
                 [&] { return format_for_writing(*line.output, signature.outputs.size()); });
   }
 
-  Function function = load_model(line, program, arguments);
+  const Runtime runtime = make_runtime(line);
+  Function function = load_model(line, runtime, model, arguments);
   // For one run, binding saves a copy of each input.
   std::vector<NamedArray> inputs;
   for (std::optional<Argument>& argument : arguments)
     inputs.push_back({flat_name(inputs.size()), std::move(argument->array)});
   function.bind(std::move(inputs));
   std::vector<NamedArray> results;
-  for (Array& result : function())
-    results.push_back({flat_name(results.size()), std::move(result)});
+  profiled(line, runtime, function, [&] {
+    for (Array& result : function())
+      results.push_back({flat_name(results.size()), std::move(result)});
+  });
 
   if (line.output) {
     // Stopping now would leave the temporary file behind.

@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "pjrt/buffer.h"
+#include "engine/value.h"
 #include "pjrun/array.h"
 #include "pjrun/executable_info.h"
 #include "program/program.h"
@@ -31,24 +31,8 @@ struct Interface {
 struct CallMemory {
   std::vector<std::byte*> arguments;
   std::vector<std::byte*> results;
-};
-
-/// An argument for any number of instances to read, in host memory or on one device.
-class Weight {
- public:
-  explicit Weight(Array values) : type_(values.type()), host_(std::move(values)) {}
-  Weight(ArrayType type, pjrt::Buffer buffer)
-      : type_(std::move(type)), buffer_(std::move(buffer)) {}
-
-  const ArrayType& type() const noexcept { return type_; }
-  /// One of these is null.
-  const std::byte* host_data() const noexcept { return host_ ? host_->bytes().data() : nullptr; }
-  const pjrt::Buffer* buffer() const noexcept { return buffer_ ? &*buffer_ : nullptr; }
-
- private:
-  ArrayType type_;
-  std::optional<Array> host_;
-  std::optional<pjrt::Buffer> buffer_;
+  /// The block that holds them all, if there is one.
+  std::span<std::byte> whole;
 };
 
 /// Compiled code joined to one call's memory. The executable and the memory must outlive it.
@@ -57,7 +41,7 @@ class Instance {
   virtual ~Instance() = default;
 
   /// From now on the argument is `weight`, which the caller keeps alive while it runs.
-  virtual void use_weight(std::size_t argument, const Weight& weight) noexcept = 0;
+  virtual void use_weight(std::size_t argument, const Value& weight) noexcept = 0;
 
   /// Reads the arguments, leaving them unchanged, and writes the results.
   virtual void run() = 0;
@@ -70,6 +54,24 @@ class Executable {
 
   virtual ExecutableInfo describe() const = 0;
   virtual std::unique_ptr<Instance> instantiate(CallMemory memory) const = 0;
+
+  /// Where it wants the argument. Empty for host memory.
+  virtual Placement placement(std::size_t argument) const = 0;
+  /// One run that leaves its results where they are computed. It may return before they are ready.
+  virtual std::vector<SharedValue> launch(std::span<const SharedValue> arguments) const = 0;
+};
+
+/// Code that works in place on host memory.
+class HostExecutable : public Executable {
+ public:
+  explicit HostExecutable(Interface interface) : interface_(std::move(interface)) {}
+
+  const Interface& interface() const noexcept { return interface_; }
+  Placement placement(std::size_t /*argument*/) const final { return {}; }
+  std::vector<SharedValue> launch(std::span<const SharedValue> arguments) const final;
+
+ private:
+  Interface interface_;
 };
 
 }  // namespace pjrun::engine

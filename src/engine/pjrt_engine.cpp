@@ -31,14 +31,11 @@ class Waiter {
   bool last_was_short_ = true;
 };
 
-class PjrtExecutable final : public Executable {
+class PjrtExecutable final : public HostExecutable {
  public:
   PjrtExecutable(pjrt::Executable code, int device, Interface interface)
-      : code_(std::move(code)), device_(device), interface_(std::move(interface)) {
-    if (code_.output_count() != interface_.results.size()) {
-      fail(ErrorCode::internal, "the plugin compiled {} results where the program has {}",
-           code_.output_count(), interface_.results.size());
-    }
+      : HostExecutable(std::move(interface)), code_(std::move(code)), device_(device) {
+    code_.require_output_count(this->interface().results.size());
   }
 
   ExecutableInfo describe() const override { return code_.describe(); }
@@ -46,7 +43,6 @@ class PjrtExecutable final : public Executable {
   std::unique_ptr<Instance> instantiate(CallMemory memory) const override;
 
   const pjrt::Executable& code() const noexcept { return code_; }
-  const Interface& interface() const noexcept { return interface_; }
 
   Buffer upload(const ArrayType& type, const std::byte* data) const {
     return Buffer::upload(code_.client(), device_, type, data);
@@ -58,12 +54,10 @@ class PjrtExecutable final : public Executable {
  private:
   pjrt::Executable code_;
   int device_;
-  Interface interface_;
 };
 
 std::vector<std::size_t> results_with_parameters(const PjrtExecutable& executable) {
   std::vector<std::size_t> indices;
-  if (!pjrt_wrapping(executable.code().client()->platform()).output_parameters) return indices;
   const std::vector<ArrayType>& results = executable.interface().results;
   for (std::size_t i = 0; i < results.size(); ++i) {
     if (has_output_parameter(results[i])) indices.push_back(i);
@@ -91,7 +85,7 @@ class PjrtInstance final : public Instance {
     }
   }
 
-  void use_weight(std::size_t argument, const Weight& weight) noexcept override {
+  void use_weight(std::size_t argument, const Value& weight) noexcept override {
     weights_[argument] = &weight;
     weights_changed_ = true;
   }
@@ -129,12 +123,8 @@ class PjrtInstance final : public Instance {
     for (std::size_t i = 0; i < weights_.size(); ++i) {
       if (weights_[i] == nullptr) continue;
       std::erase(uploaded_arguments_, i);
-      if (const Buffer* buffer = weights_[i]->buffer()) {
-        launch_.set_argument(i, *buffer);
-      } else {
-        set_argument(i, alias_or_upload(types_.arguments[i],
-                                        const_cast<std::byte*>(weights_[i]->host_data())));
-      }
+      set_argument(
+          i, alias_or_upload(types_.arguments[i], const_cast<std::byte*>(weights_[i]->host.get())));
       weights_[i] = nullptr;
     }
     weights_changed_ = false;
@@ -163,7 +153,7 @@ class PjrtInstance final : public Instance {
   const PjrtExecutable& executable_;
   const Interface& types_;
   CallMemory memory_;
-  std::vector<const Weight*> weights_;  ///< Those not yet taken up.
+  std::vector<const Value*> weights_;  ///< Those not yet taken up.
   std::vector<std::size_t> donated_results_;
   std::vector<std::size_t> downloaded_results_;
   std::vector<std::size_t> uploaded_arguments_;

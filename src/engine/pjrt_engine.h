@@ -7,12 +7,12 @@
 
 namespace pjrun::engine {
 
-/// On the CPU, results are written straight into the call's memory, through output parameters.
-inline WrapOptions pjrt_wrapping(std::string_view platform) {
-  return {.output_parameters = platform == "cpu"};
+/// How a program must be wrapped for the plugin's platform and that many devices.
+inline WrapOptions pjrt_wrapping(std::string_view platform, int device_count) {
+  return {.output_parameters = platform == "cpu" && device_count == 1};
 }
 
-/// `code` must have been compiled with `pjrt_wrapping`.
+/// The PJRT engine on one CPU device. Output parameters let it write straight to a call's memory.
 std::unique_ptr<Executable> make_pjrt_executable(pjrt::Executable code, int device,
                                                  Interface interface);
 

@@ -12,7 +12,7 @@ namespace pjrun::kernels {
 using BuiltinFunction = void (*)(const CustomCall&);
 
 struct Builtin {
-  BuiltinFunction run;
+  CustomCallHandler run;
   /// Opens the library that it needs, or throws.
   void (*prepare)() = [] {};
 };
@@ -20,6 +20,7 @@ struct Builtin {
 std::optional<Builtin> find_builtin(std::string_view target, std::string_view platform);
 
 std::optional<Builtin> find_lapack_target(std::string_view target);
+std::optional<Builtin> find_cusolver_target(std::string_view target);
 std::optional<Builtin> find_special_function(std::string_view target);
 
 }  // namespace pjrun::kernels

@@ -93,6 +93,20 @@ struct HandleArgs : Header<HandleArgs<Value>> {
   Value value;
 };
 
+struct Details {
+  const char* message;
+  std::uint32_t code;
+};
+struct Allocation {
+  std::size_t size;
+  std::size_t alignment;
+  void* data;
+};
+struct Release {
+  std::size_t size;
+  void* data;
+};
+
 /// The places of the functions in an Api.
 enum Function : std::size_t {
   error_create = 0,

@@ -10,8 +10,11 @@
 namespace pjrun::kernels {
 namespace {
 
+using ffi::Allocation;
+using ffi::Details;
 using ffi::Failure;
 using ffi::HandleArgs;
+using ffi::Release;
 
 struct HostFailure {
   std::string message;
@@ -26,19 +29,6 @@ struct HostFuture {
   std::shared_ptr<HostFuture> for_caller;
 };
 
-struct Details {
-  const char* message;
-  std::uint32_t code;
-};
-struct Allocation {
-  std::size_t size;
-  std::size_t alignment;
-  void* data;
-};
-struct Release {
-  std::size_t size;
-  void* data;
-};
 struct Task {
   void (*run)(void*);
   void* data;

@@ -3,7 +3,6 @@
 #include <map>
 #include <mutex>
 
-#include "base/code_table.h"
 #include "base/fail.h"
 #include "kernels/registry.h"
 #include "pjrt/extensions.h"
@@ -32,9 +31,7 @@ std::array<std::atomic<const Handler*>, max_handlers> handlers;
     (*handlers[slot])(frame);
     return nullptr;
   } catch (const Error& error) {
-    ffi::ErrorCreateArgs failure = {
-        .message = error.what(),
-        .code = second_for(status_codes, error.code()).value_or(ffi::internal)};
+    ffi::ErrorCreateArgs failure = {.message = error.what(), .code = status_number(error.code())};
     return frame.api->functions[ffi::error_create](&failure);
   }
 }

@@ -104,11 +104,7 @@ void stand_in_for(std::span<const std::string> targets, std::string_view platfor
 }
 
 void throw_failure(const ffi::Api& api, ffi::Failure* failure) {
-  struct Details {
-    const char* message;
-    std::uint32_t code;
-  };
-  ffi::HandleArgs<Details> details = {.handle = failure, .value = {"", ffi::internal}};
+  ffi::HandleArgs<ffi::Details> details = {.handle = failure, .value = {"", ffi::internal}};
   api.functions[ffi::error_details](&details);
   const Error error(first_for(status_codes, details.value.code).value_or(ErrorCode::internal),
                     printable(details.value.message, 2000));

@@ -28,6 +28,10 @@ class CudaDriver {
   bool can_access_peer(int from, int to) const;
   void enable_peer_access(int from, int to) const;
   void* default_stream(int ordinal) const;
+  /// Between any two of host and device memory.
+  void copy(void* to, const void* from, std::size_t size, void* stream) const {
+    call("cuMemcpyAsync", to, from, size, stream);
+  }
 
   /// Makes a device's primary context current on this thread, while it lives.
   class Scope {

@@ -61,9 +61,49 @@ Transfer from_host(const SharedClient& client, int device, const ArrayType& type
 }  // namespace
 
 Buffer Buffer::upload(const SharedClient& client, int device, const ArrayType& type,
-                      const std::byte* data) {
-  return from_host(client, device, type, data, PJRT_HostBufferSemantics_kImmutableOnlyDuringCall)
+                      const std::byte* data, bool stays) {
+  // The CPU plugin's copy might otherwise outlast a failed run.
+  const bool in_background = stays && client->platform() != "cpu";
+  return from_host(client, device, type, data,
+                   in_background ? PJRT_HostBufferSemantics_kImmutableUntilTransferCompletes
+                                 : PJRT_HostBufferSemantics_kImmutableOnlyDuringCall)
       .buffer;
+}
+
+Buffer Buffer::view(const SharedClient& client, int device, const ArrayType& type,
+                    std::shared_ptr<const void> data, void* stream) {
+  using Owner = std::shared_ptr<const void>;
+  void* address = const_cast<void*>(data.get());
+  // From here on it is the plugin's to drop.
+  auto* owner = new Owner(std::move(data));
+  return Buffer(
+      client,
+      client->api()
+          .call(PJRUN_SLOT(Client_CreateViewOfDeviceBuffer),
+                {.client = client->raw(),
+                 .device_buffer_ptr = address,
+                 .dims = type.shape().data(),
+                 .num_dims = type.shape().size(),
+                 .element_type = second_for(buffer_types, type.element()).value(),
+                 .device = client->raw_device(device),
+                 .on_delete_callback = [](void*, void* held) { delete static_cast<Owner*>(held); },
+                 .on_delete_callback_arg = owner,
+                 .stream = reinterpret_cast<std::intptr_t>(stream)})
+          .buffer);
+}
+
+Event Buffer::ready_event() const {
+  return Event(client(), api().call(PJRUN_SLOT(Buffer_ReadyEvent), {.buffer = raw()}).event);
+}
+
+PinnedMemory::PinnedMemory(const SharedClient& client, std::span<std::byte> memory) {
+  if (memory.empty() || !client->api().try_call(PJRUN_SLOT(Client_DmaMap), {.client = client->raw(),
+                                                                            .data = memory.data(),
+                                                                            .size = memory.size()}))
+    return;
+  mapping_.reset(memory.data(), [client](void* data) {
+    client->api().try_call(PJRUN_SLOT(Client_DmaUnmap), {.client = client->raw(), .data = data});
+  });
 }
 
 std::optional<Buffer> Buffer::alias(const SharedClient& client, int device, const ArrayType& type,

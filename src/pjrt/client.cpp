@@ -1,7 +1,9 @@
 #include "pjrt/client.h"
 
+#include <algorithm>
 #include <span>
 
+#include "base/fail.h"
 #include "base/text.h"
 #include "pjrt/named_values.h"
 
@@ -11,13 +13,12 @@ void Client::Destroy::operator()(PJRT_Client* client) const noexcept {
   api->try_call(PJRUN_SLOT(Client_Destroy), {.client = client});
 }
 
-Client::Client(const Plugin& plugin, const Attributes& options)
-    : plugin_(&plugin), client_(nullptr, Destroy{&plugin.api()}) {
+Client::Client(const Plugin& plugin, const Attributes& options, std::optional<Exchange> exchange)
+    : plugin_(&plugin), exchange_(std::move(exchange)), client_(nullptr, Destroy{&plugin.api()}) {
   const std::vector<PJRT_NamedValue> values = to_named_values(options);
-  client_.reset(api()
-                    .call(PJRUN_SLOT(Client_Create),
-                          {.create_options = values.data(), .num_options = values.size()})
-                    .client);
+  PJRT_Client_Create_Args request = {.create_options = values.data(), .num_options = values.size()};
+  if (exchange_) exchange_->install(request);
+  client_.reset(api().call(PJRUN_SLOT(Client_Create), request).client);
 
   const auto name = api().call(PJRUN_SLOT(Client_PlatformName), {.client = raw()});
   platform_ = lowercase({name.platform_name, name.platform_name_size});
@@ -83,6 +84,32 @@ PluginInfo Client::describe() const {
     info.oldest_stablehlo_version = to_string(*version);
   }
   return info;
+}
+
+int Client::ordinal_of(const PJRT_Device* device) const {
+  const auto found = std::ranges::find(raw_devices_, device);
+  if (found == raw_devices_.end())
+    fail(ErrorCode::internal, "the plugin used a device that it did not list");
+  return static_cast<int>(found - raw_devices_.begin());
+}
+
+std::vector<int> Client::all_device_ids() const {
+  const auto list = api().call(PJRUN_SLOT(Client_Devices), {.client = raw()});
+  std::vector<int> ids;
+  for (PJRT_Device* device : std::span(list.devices, list.num_devices)) {
+    PJRT_DeviceDescription* about =
+        api().call(PJRUN_SLOT(Device_GetDescription), {.device = device}).device_description;
+    ids.push_back(api().call(PJRUN_SLOT(DeviceDescription_Id), {.device_description = about}).id);
+  }
+  std::ranges::sort(ids);
+  return ids;
+}
+
+Attributes Client::topology_attributes() const {
+  PJRT_TopologyDescription* topology =
+      api().call(PJRUN_SLOT(Client_TopologyDescription), {.client = raw()}).topology;
+  const auto reply = api().call(PJRUN_SLOT(TopologyDescription_Attributes), {.topology = topology});
+  return to_attributes(reply.attributes, reply.num_attributes);
 }
 
 MemoryUsage Client::memory_usage(int ordinal) const {

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "pjrt/exchange.h"
 #include "pjrt/plugin.h"
 #include "pjrun/device.h"
 
@@ -13,7 +14,9 @@ namespace pjrun::pjrt {
 /// whatever the order in which handles are dropped.
 class Client {
  public:
-  Client(const Plugin& plugin, const Attributes& options);
+  Client(const Plugin& plugin, const Attributes& options, std::optional<Exchange> exchange = {});
+  Client(const Client&) = delete;
+  Client& operator=(const Client&) = delete;
 
   const Plugin& plugin() const noexcept { return *plugin_; }
   const Api& api() const noexcept { return plugin_->api(); }
@@ -27,6 +30,11 @@ class Client {
   const std::vector<Device>& devices() const noexcept { return devices_; }
   PJRT_Device* raw_device(int ordinal) const { return raw_devices_.at(ordinal); }
   MemoryUsage memory_usage(int ordinal) const;
+  int ordinal_of(const PJRT_Device* device) const;
+  /// Those of every process in the cluster, sorted.
+  std::vector<int> all_device_ids() const;
+  /// What the plugin says of the hardware.
+  Attributes topology_attributes() const;
 
  private:
   struct Destroy {
@@ -36,6 +44,7 @@ class Client {
   Device describe_device(PJRT_Device* raw) const;
 
   const Plugin* plugin_;
+  std::optional<Exchange> exchange_;
   std::unique_ptr<PJRT_Client, Destroy> client_;
   std::string platform_;
   std::vector<PJRT_Device*> raw_devices_;

@@ -13,7 +13,16 @@ namespace {
 using protozero::pbf_writer;
 
 enum CompileOptionsField { build_options = 3, flag_overrides = 7 };
-enum BuildField { device_ordinal = 1, replicas = 4, partitions = 5, device_assignment = 9 };
+enum BuildField {
+  device_ordinal = 1,
+  replicas = 4,
+  partitions = 5,
+  use_spmd = 6,
+  device_assignment = 9,
+  propagate_to_outputs = 12,
+  propagate_to_parameters = 18,
+  use_shardy = 19
+};
 enum AssignmentField { replica_count = 1, computation_count = 2, computation_devices = 3 };
 enum OverrideField { string_value = 1, bool_value = 2, integer_value = 3, real_value = 4 };
 
@@ -24,15 +33,21 @@ bool is_set_by_user(std::string_view flag) {
   });
 }
 
-void write_build_options(pbf_writer build, int device_id) {
+void write_build_options(pbf_writer build, const std::vector<int>& device_ids) {
   build.add_int64(device_ordinal, -1);
   // Counts of zero, the default, abort the plugin.
   build.add_int64(replicas, 1);
-  build.add_int64(partitions, 1);
+  const auto count = static_cast<int>(device_ids.size());
+  build.add_int64(partitions, count);
+  if (count > 1) {
+    for (const BuildField flag :
+         {use_spmd, propagate_to_outputs, propagate_to_parameters, use_shardy})
+      build.add_bool(flag, true);
+  }
   pbf_writer assignment(build, device_assignment);
   assignment.add_int32(replica_count, 1);
-  assignment.add_int32(computation_count, 1);
-  pbf_writer(assignment, computation_devices).add_int64(1, device_id);
+  assignment.add_int32(computation_count, count);
+  for (const int id : device_ids) pbf_writer(assignment, computation_devices).add_int64(1, id);
 }
 
 void write_override(pbf_writer entry, const std::string& name, const Attribute& flag) {
@@ -53,10 +68,10 @@ void write_override(pbf_writer entry, const std::string& name, const Attribute& 
 
 }  // namespace
 
-std::string encode_compile_options(int device_id, const Attributes& flags) {
+std::string encode_compile_options(const std::vector<int>& device_ids, const Attributes& flags) {
   std::string bytes;
   pbf_writer options(bytes);
-  write_build_options(pbf_writer(options, build_options), device_id);
+  write_build_options(pbf_writer(options, build_options), device_ids);
   for (const auto& [name, flag] : flags) {
     if (!is_set_by_user(name)) write_override(pbf_writer(options, flag_overrides), name, flag);
   }

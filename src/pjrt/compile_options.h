@@ -6,7 +6,8 @@
 
 namespace pjrun::pjrt {
 
-/// XLA's CompileOptionsProto, for one device. A flag that $XLA_FLAGS sets is left to it.
-std::string encode_compile_options(int device_id, const Attributes& flags);
+/// XLA's CompileOptionsProto, with a partition on each device. A flag that $XLA_FLAGS sets is left
+/// to it.
+std::string encode_compile_options(const std::vector<int>& device_ids, const Attributes& flags);
 
 }  // namespace pjrun::pjrt

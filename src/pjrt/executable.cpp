@@ -1,5 +1,8 @@
 #include "pjrt/executable.h"
 
+#include <numeric>
+
+#include "base/fail.h"
 #include "pjrt/named_values.h"
 
 namespace pjrun::pjrt {
@@ -13,14 +16,18 @@ std::optional<Number> if_known(const Number* value) {
 
 }  // namespace
 
+Padded<PJRT_Program> mlir_program(std::string_view code) {
+  constexpr std::string_view format = "mlir";
+  return {{.code = const_cast<char*>(code.data()),
+           .code_size = code.size(),
+           .format = format.data(),
+           .format_size = format.size()},
+          PJRT_Program_STRUCT_SIZE};
+}
+
 Executable Executable::compile(const SharedClient& client, std::string_view program,
                                std::string_view compile_options) {
-  constexpr std::string_view format = "mlir";
-  const Padded<PJRT_Program> source({.code = const_cast<char*>(program.data()),
-                                     .code_size = program.size(),
-                                     .format = format.data(),
-                                     .format_size = format.size()},
-                                    PJRT_Program_STRUCT_SIZE);
+  const Padded<PJRT_Program> source = mlir_program(program);
   const auto reply = client->api().call(PJRUN_SLOT(Client_Compile),
                                         {.client = client->raw(),
                                          .program = &source.value,
@@ -29,11 +36,15 @@ Executable Executable::compile(const SharedClient& client, std::string_view prog
   return Executable(client, reply.executable);
 }
 
-Executable Executable::deserialize(const SharedClient& client, std::string_view bytes) {
-  const auto reply = client->api().call(PJRUN_SLOT(Executable_DeserializeAndLoad),
-                                        {.client = client->raw(),
-                                         .serialized_executable = bytes.data(),
-                                         .serialized_executable_size = bytes.size()});
+Executable Executable::deserialize(const SharedClient& client, std::string_view bytes,
+                                   std::string_view compile_options) {
+  const auto reply =
+      client->api().call(PJRUN_SLOT(Executable_DeserializeAndLoad),
+                         {.client = client->raw(),
+                          .serialized_executable = bytes.data(),
+                          .serialized_executable_size = bytes.size(),
+                          .overridden_serialized_compile_options = compile_options.data(),
+                          .overridden_serialized_compile_options_size = compile_options.size()});
   return Executable(client, reply.loaded_executable);
 }
 
@@ -44,9 +55,8 @@ Handle<PJRT_Executable> Executable::unloaded() const {
                     .executable);
 }
 
-std::optional<SharedBytes> Executable::serialize() const {
-  const auto reply =
-      api().try_call(PJRUN_SLOT(Executable_Serialize), {.executable = unloaded().raw()});
+std::optional<SharedBytes> serialize(const Api& api, PJRT_Executable* code) {
+  const auto reply = api.try_call(PJRUN_SLOT(Executable_Serialize), {.executable = code});
   if (!reply) return std::nullopt;
   return SharedBytes(std::shared_ptr<PJRT_SerializedExecutable>(
                          reply->serialized_executable, reply->serialized_executable_deleter),
@@ -59,25 +69,56 @@ std::size_t Executable::output_count() const {
       .num_outputs;
 }
 
-ExecutableInfo Executable::describe() const {
-  const Handle<PJRT_Executable> handle = unloaded();
-  PJRT_Executable* code = handle.raw();
+void Executable::require_output_count(std::size_t count) const {
+  const std::size_t compiled = output_count();
+  if (compiled != count)
+    fail(ErrorCode::internal, "the plugin compiled {} results where the program has {}", compiled,
+         count);
+}
+
+std::vector<int> Executable::device_ordinals() const {
+  const auto list =
+      api().call(PJRUN_SLOT(LoadedExecutable_AddressableDevices), {.executable = raw()});
+  std::vector<int> ordinals;
+  for (const PJRT_Device* device :
+       std::span(list.addressable_devices, list.num_addressable_devices))
+    ordinals.push_back(client()->ordinal_of(device));
+  return ordinals;
+}
+
+std::string Executable::optimized_program() const {
+  const Handle<PJRT_Executable> code = unloaded();
+  Padded<PJRT_Program> program({}, PJRT_Program_STRUCT_SIZE);
+  // The first call gives only the size.
+  api().call(PJRUN_SLOT(Executable_OptimizedProgram),
+             {.executable = code.raw(), .program = &program.value});
+  std::string bytes(program.value.code_size, '\0');
+  program.value.code = bytes.data();
+  api().call(PJRUN_SLOT(Executable_OptimizedProgram),
+             {.executable = code.raw(), .program = &program.value});
+  return bytes;
+}
+
+ExecutableInfo describe(const Api& api, PJRT_Executable* code) {
   ExecutableInfo info;
-  if (const auto reply = api().try_call(PJRUN_SLOT(Executable_Fingerprint), {.executable = code});
+  if (const auto reply = api.try_call(PJRUN_SLOT(Executable_Fingerprint), {.executable = code});
       reply && reply->executable_fingerprint_size != 0) {
     info.fingerprint.emplace(reply->executable_fingerprint, reply->executable_fingerprint_size);
   }
   if (const auto reply =
-          api().try_call(PJRUN_SLOT(Executable_SizeOfGeneratedCodeInBytes), {.executable = code})) {
+          api.try_call(PJRUN_SLOT(Executable_SizeOfGeneratedCodeInBytes), {.executable = code})) {
     info.code_bytes = if_known(&reply->size_in_bytes);
   }
   if (const auto reply =
-          api().try_call(PJRUN_SLOT(Executable_GetCompiledMemoryStats), {.executable = code})) {
+          api.try_call(PJRUN_SLOT(Executable_GetCompiledMemoryStats), {.executable = code})) {
     info.scratch_bytes = reply->temp_size_in_bytes;
+    info.total_bytes = reply->argument_size_in_bytes + reply->output_size_in_bytes -
+                       reply->alias_size_in_bytes + reply->temp_size_in_bytes +
+                       reply->generated_code_size_in_bytes;
     info.peak_bytes = if_known(&reply->peak_memory_in_bytes);
   }
   if (const auto reply =
-          api().try_call(PJRUN_SLOT(Executable_GetCostAnalysis), {.executable = code})) {
+          api.try_call(PJRUN_SLOT(Executable_GetCostAnalysis), {.executable = code})) {
     const Attributes costs = to_attributes(reply->properties, reply->num_properties);
     info.flops = if_known(find_attribute<double>(costs, "flops"));
     info.bytes_accessed = if_known(find_attribute<double>(costs, "bytes accessed"));
@@ -85,28 +126,40 @@ ExecutableInfo Executable::describe() const {
   return info;
 }
 
-Launch::Launch(const Executable& executable, std::size_t argument_count)
-    : executable_(&executable),
-      arguments_(argument_count),
-      raw_outputs_(executable.output_count()),
-      done_(executable.client()) {
+Launch::Launch(const Executable& executable, std::size_t argument_count, std::size_t device_count)
+    : executable_(executable),
+      argument_count_(argument_count),
+      output_count_(executable.output_count()),
+      arguments_(device_count * argument_count),
+      raw_outputs_(device_count * output_count_),
+      raw_done_(device_count) {
   for (std::size_t i = 0; i < raw_outputs_.size(); ++i) outputs_.emplace_back(executable.client());
+  for (std::size_t device = 0; device < device_count; ++device) {
+    argument_lists_.push_back(arguments_.data() + device * argument_count_);
+    output_lists_.push_back(raw_outputs_.data() + device * output_count_);
+    done_.emplace_back(executable.client());
+  }
+}
+
+void Launch::forbid_donation() {
+  kept_arguments_.resize(argument_count_);
+  std::iota(kept_arguments_.begin(), kept_arguments_.end(), 0);
+  options_.value.non_donatable_input_indices = kept_arguments_.data();
+  options_.value.num_non_donatable_input_indices = kept_arguments_.size();
 }
 
 const Event& Launch::start() {
-  PJRT_Buffer* const* arguments = arguments_.data();
-  PJRT_Buffer** outputs = raw_outputs_.data();
-  PJRT_Event* done = nullptr;
-  executable_->api().call(PJRUN_SLOT(LoadedExecutable_Execute), {.executable = executable_->raw(),
-                                                                 .options = &options_.value,
-                                                                 .argument_lists = &arguments,
-                                                                 .num_devices = 1,
-                                                                 .num_args = arguments_.size(),
-                                                                 .output_lists = &outputs,
-                                                                 .device_complete_events = &done});
+  executable_.api().call(PJRUN_SLOT(LoadedExecutable_Execute),
+                         {.executable = executable_.raw(),
+                          .options = &options_.value,
+                          .argument_lists = argument_lists_.data(),
+                          .num_devices = done_.size(),
+                          .num_args = argument_count_,
+                          .output_lists = output_lists_.data(),
+                          .device_complete_events = raw_done_.data()});
   for (std::size_t i = 0; i < outputs_.size(); ++i) outputs_[i].reset(raw_outputs_[i]);
-  done_.reset(done);
-  return done_;
+  for (std::size_t i = 0; i < done_.size(); ++i) done_[i].reset(raw_done_[i]);
+  return done_[0];
 }
 
 }  // namespace pjrun::pjrt

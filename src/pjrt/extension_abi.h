@@ -27,4 +27,58 @@ struct FfiExtension {
   PJRT_Error* (*register_handler)(RegisterHandlerArgs*);
 };
 
+struct WaitStreamArgs {
+  std::size_t struct_size;
+  void* stream;
+  PJRT_Buffer* buffer;
+};
+
+struct StreamExtension {
+  static constexpr std::uint32_t type = 3;
+  PJRT_Extension_Base base;
+  void* get_stream;
+  PJRT_Error* (*wait_stream)(WaitStreamArgs*);
+};
+
+struct ProfilerErrorArgs {
+  std::size_t struct_size = sizeof(ProfilerErrorArgs);
+  void* reserved;
+  void* error;
+  const char* message;
+  std::size_t message_size;
+};
+
+struct ProfilerCreateArgs {
+  std::size_t struct_size = sizeof(ProfilerCreateArgs);
+  const char* options;
+  std::size_t options_size;
+  void* profiler;
+};
+
+struct ProfilerArgs {
+  std::size_t struct_size = sizeof(ProfilerArgs);
+  void* profiler;
+  const char* data;
+  std::size_t size;
+};
+
+struct ProfilerApi {
+  std::size_t struct_size;
+  void* reserved;
+  void (*destroy_error)(ProfilerErrorArgs*);
+  void (*error_message)(ProfilerErrorArgs*);
+  void* error_code;
+  void* (*create)(ProfilerCreateArgs*);
+  void* (*destroy)(ProfilerArgs*);
+  void* (*start)(ProfilerArgs*);
+  void* (*stop)(ProfilerArgs*);
+  void* (*collect)(ProfilerArgs*);
+};
+
+struct ProfilerExtension {
+  static constexpr std::uint32_t type = 1;
+  PJRT_Extension_Base base;
+  const ProfilerApi* api;
+};
+
 }  // namespace pjrun::pjrt

@@ -7,18 +7,6 @@
 namespace pjrun::pjrt {
 namespace {
 
-template <class Extension>
-const Extension& require_extension(const Plugin& plugin, std::string_view purpose) {
-  for (const PJRT_Extension_Base* extension : plugin.extensions()) {
-    if (load_unaligned<std::uint32_t>(&extension->type) == Extension::type &&
-        extension->struct_size >= sizeof(Extension)) {
-      return *reinterpret_cast<const Extension*>(extension);
-    }
-  }
-  fail(ErrorCode::unimplemented, "the plugin {} has no extension for {}", plugin.path().native(),
-       purpose);
-}
-
 template <class Args>
 Args call(const Plugin& plugin, PJRT_Error* (*function)(Args*), std::string_view name,
           const std::type_identity_t<Args>& args) {
@@ -29,6 +17,22 @@ Args call(const Plugin& plugin, PJRT_Error* (*function)(Args*), std::string_view
 }
 
 }  // namespace
+
+const PJRT_Extension_Base& require_extension(const Plugin& plugin, std::uint32_t type,
+                                             std::size_t size, std::string_view purpose) {
+  for (const PJRT_Extension_Base* extension : plugin.extensions()) {
+    if (load_unaligned<std::uint32_t>(&extension->type) == type && extension->struct_size >= size)
+      return *extension;
+  }
+  fail(ErrorCode::unimplemented, "the plugin {} has no extension for {}", plugin.path().native(),
+       purpose);
+}
+
+void order_stream_after(const Buffer& buffer, void* stream) {
+  const Plugin& plugin = buffer.client()->plugin();
+  call(plugin, require_extension<StreamExtension>(plugin, "streams").wait_stream,
+       "PJRT_Wait_Until_Buffer_Ready_On_Stream", {.stream = stream, .buffer = buffer.raw()});
+}
 
 void register_ffi_handler(const Plugin& plugin, std::string_view target, void* handler,
                           std::string_view platform) {

@@ -21,7 +21,7 @@ Message serve_probe(const Message& request) {
   if (environment_variable("XLA_FLAGS")) {
     pjrt::Executable::compile(
         client, "func.func @main(%x: tensor<f32>) -> tensor<f32> { return %x : tensor<f32> }",
-        pjrt::encode_compile_options(client->devices()[0].id, {}));
+        pjrt::encode_compile_options({client->devices()[0].id}, {}));
   }
   const auto number = [](auto value) {
     return SharedBytes(std::string(bytes_of(static_cast<int>(value))));

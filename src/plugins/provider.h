@@ -44,17 +44,25 @@ class Provider {
   /// Changes with any file that takes part in a compile.
   std::string identity() const;
 
+  /// Whether its client spans the processes of a job.
+  bool is_joined() const noexcept { return cluster_.join && rank_.count > 1 && is_gpu(platform_); }
+
   pjrt::SharedClient client() const;
 
  private:
   void configure(const std::filesystem::path& plugin, int cuda_major,
                  const Surroundings& surroundings);
 
+  void keep_own_gpu();
+  void bind_near_gpu() const;
+
   std::string platform_;
   int device_count_ = 0;
   ClientRecipe recipe_;
   std::optional<CudaSetup> cuda_;
   bool set_environment_;
+  ClusterOptions cluster_;
+  Rank rank_;
   mutable std::mutex mutex_;
   mutable pjrt::SharedClient client_;
 };

@@ -19,7 +19,7 @@ constexpr int max_threads = 4096;
 constexpr const char* thread_count_variable = "PJRT_NPROC";
 
 // Held while a plugin starts, which is when it reads the environment.
-std::recursive_mutex environment_mutex;
+std::mutex environment_mutex;
 
 std::string name_of(GpuAllocator allocator) {
   switch (allocator) {
@@ -66,6 +66,11 @@ void check_client_options(const RuntimeOptions& options) {
   };
   require_count("CPU device count", options.cpu.device_count, max_cpu_devices);
   require_count("CPU thread count", options.cpu.thread_count.value_or(1), max_threads);
+  if (const auto& rank = options.cluster.rank;
+      rank && (rank->index < 0 || rank->index >= rank->count || rank->local_index < 0)) {
+    reject("there is no rank {} of {} with the local index {}", rank->index, rank->count,
+           rank->local_index);
+  }
   if (options.cpu.thread_count && !options.set_environment) {
     reject("the plugin reads its thread count only from {}; set that, or allow set_environment",
            thread_count_variable);
@@ -87,7 +92,7 @@ ClientRecipe ClientRecipe::make(std::filesystem::path plugin, std::string_view p
   if (platform == "cpu") {
     recipe.options["cpu_device_count"] = std::int64_t{options.cpu.device_count};
     recipe.thread_count = options.cpu.thread_count.value_or(0);
-  } else if (platform == "cuda" || platform == "rocm" || platform == "oneapi") {
+  } else if (is_gpu(platform)) {
     recipe.options = client_options(options.gpu);
   } else if (tpu_absent(system_root)) {
     // Otherwise libtpu asks the cloud's metadata server where it is.
@@ -121,10 +126,13 @@ const pjrt::Plugin& ClientRecipe::open_plugin() const {
   return pjrt::Plugin::open(plugin);
 }
 
-pjrt::SharedClient ClientRecipe::make_client() const {
-  const std::scoped_lock lock(environment_mutex);
+pjrt::SharedClient ClientRecipe::make_client(std::optional<pjrt::Exchange> exchange) const {
+  const pjrt::Plugin& opened = open_plugin();
+  // Joining waits for other processes, and reads no thread count.
+  std::unique_lock lock(environment_mutex, std::defer_lock);
+  if (!exchange) lock.lock();
   const ThreadCountSetting threads(thread_count);
-  auto client = std::make_shared<const pjrt::Client>(open_plugin(), options);
+  auto client = std::make_shared<const pjrt::Client>(opened, options, std::move(exchange));
   if (client->devices().empty()) fail(ErrorCode::not_found, "it found no device");
   return client;
 }

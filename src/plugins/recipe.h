@@ -31,8 +31,12 @@ struct ClientRecipe {
 
   /// Opens the plugin in this process.
   const pjrt::Plugin& open_plugin() const;
-  pjrt::SharedClient make_client() const;
+  pjrt::SharedClient make_client(std::optional<pjrt::Exchange> exchange = {}) const;
 };
+
+inline bool is_gpu(std::string_view platform) {
+  return platform == "cuda" || platform == "rocm" || platform == "oneapi";
+}
 
 /// Refuses values that a plugin would abort on.
 void check_client_options(const RuntimeOptions& options);

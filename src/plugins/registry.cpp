@@ -30,6 +30,21 @@ struct DeviceName {
 
 }  // namespace
 
+std::vector<int> Selection::device_ids(int count) const {
+  const pjrt::SharedClient client = provider->client();
+  std::vector<int> ids;
+  for (const Device& device : std::span(client->devices()).subspan(ordinal))
+    ids.push_back(device.id);
+  if (std::ssize(ids) < count && provider->is_joined()) ids = client->all_device_ids();
+  if (std::ssize(ids) < count) {
+    fail(ErrorCode::failed_precondition, "it is sharded over {} devices, and there {} from {} on{}",
+         count, ids.size() == 1 ? "is 1" : fmt::format("are {}", ids.size()), name(),
+         provider->is_joined() ? "" : "; across processes, join them with --join");
+  }
+  ids.resize(count);
+  return ids;
+}
+
 std::vector<fs::path> named_plugins(const RuntimeOptions& options) {
   std::vector<fs::path> given = options.plugins;
   if (const auto listed = environment_variable("PJRT_PLUGIN_PATH"); listed && given.empty()) {
@@ -52,6 +67,7 @@ Registry::Registry(const RuntimeOptions& options, const DiskCache& cache, fs::pa
     : options_(options), cache_(cache), system_root_(std::move(system_root)) {}
 
 const Surroundings& Registry::surroundings() {
+  const std::scoped_lock lock(mutex_);
   if (!surroundings_)
     surroundings_.emplace(Surroundings{options_, search_roots(), system_root_, &cache_});
   return *surroundings_;
@@ -175,14 +191,62 @@ Selection Registry::select_best(std::span<const std::string> platforms) {
        list_of(platforms), refusal, existing_devices());
 }
 
+void Registry::require_no_join() const {
+  if (!options_.cluster.join || options_.cluster.rank.value_or(Rank::from_environment()).count == 1)
+    return;
+  fail(ErrorCode::unimplemented,
+       "ranks cannot join on the CPU: its plugin has no collectives across processes. Run them "
+       "independently, or shard within one process");
+}
+
+Selection Registry::widen(const Selection& selection, int count) {
+  if (count == 1 || selection.platform() != "cpu") return selection;
+  require_no_join();
+  RuntimeOptions options = options_;
+  options.cpu.device_count = selection.ordinal + count;
+  if (options.cpu.device_count <= selection.provider->device_count()) return selection;
+  check_client_options(options);
+  const std::scoped_lock lock(mutex_);
+  std::shared_ptr<const Provider>& provider = wide_cpus_[options.cpu.device_count];
+  if (!provider) {
+    provider =
+        std::make_shared<const Provider>(selection.provider->recipe().plugin, backend_named("cpu"),
+                                         Surroundings{options, {}, system_root_, &cache_});
+  }
+  return {provider, selection.ordinal};
+}
+
+bool Registry::may_be_first_cpu(std::string_view device) {
+  const std::scoped_lock lock(mutex_);
+  const std::string name = device.empty() ? default_device() : std::string(device);
+  return named_plugins(options_).empty() &&
+         (name.empty() || (DeviceName(name).platform == "cpu" && DeviceName(name).ordinal == 0));
+}
+
+fs::path Registry::find_compiler(std::string_view platform) {
+  std::vector<fs::path> found = named_plugins(options_);
+  const bool is_named = !found.empty();
+  std::erase_if(found, [&](const fs::path& path) {
+    return backend_of_file(path) != nullptr && backend_of_file(path)->platform != platform;
+  });
+  for (const Backend& backend : backends()) {
+    if (found.empty() && !is_named && backend.platform == platform)
+      found = find_plugins(backend, surroundings().roots);
+  }
+  if (found.empty())
+    fail(ErrorCode::not_found,
+         "there is no {0} plugin; run 'pjrun install {0}', which needs no GPU", platform);
+  return found[0];
+}
+
 Selection Registry::select(std::string_view device, std::span<const std::string> platforms,
                            std::string_view fallback) {
   const std::scoped_lock lock(mutex_);
   std::string name = device.empty() ? default_device() : std::string(device);
   if (name.empty()) name = fallback;
-  if (name.empty()) return select_best(platforms);
-  Selection selection = select_named(name);
-  const std::string& platform = selection.provider->platform();
+  Selection selection = name.empty() ? select_best(platforms) : select_named(name);
+  const std::string platform = selection.platform();
+  if (name.empty() && platform == "cpu") require_no_join();
   if (!platforms.empty() && std::ranges::count(platforms, platform) == 0) {
     reject("it was exported for {}, so it cannot run on {}; export it with platforms=[\"{}\"]",
            list_of(platforms), selection.name(), platform);

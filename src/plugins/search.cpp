@@ -1,7 +1,10 @@
 #include "plugins/search.h"
 
 #include <algorithm>
+#include <array>
 
+#include "base/file.h"
+#include "base/hash.h"
 #include "base/host.h"
 #include "base/paths.h"
 
@@ -41,6 +44,15 @@ std::vector<fs::path> search_roots() {
   add_once(roots, "/usr/local/lib");
   add_once(roots, "/usr/lib");
   return roots;
+}
+
+std::string fingerprint(const fs::path& plugin) {
+  // Plugins have no build id. Their relocations start here, which any rebuild changes and stripping
+  // does not.
+  constexpr std::size_t offset = 4096;
+  constexpr std::size_t size = std::size_t{256} << 10;
+  const SharedBytes file = File::open(plugin).map();
+  return digest(std::array{file.view().substr(std::min(offset, file.view().size()), size)});
 }
 
 std::vector<fs::path> find_plugins(const Backend& backend, std::span<const fs::path> roots) {

@@ -19,4 +19,7 @@ std::vector<std::filesystem::path> search_roots();
 std::vector<std::filesystem::path> find_plugins(const Backend& backend,
                                                 std::span<const std::filesystem::path> roots);
 
+/// Text that differs between builds of a plugin, and is the same wherever one is installed.
+std::string fingerprint(const std::filesystem::path& plugin);
+
 }  // namespace pjrun::plugins

@@ -22,7 +22,8 @@ struct EntryPoint {
   std::vector<EntryValue> results;
   std::vector<std::string> custom_calls;
   bool has_symbolic_shapes_inside = false;
-  int device_count = 1;
+  std::int64_t device_count = 1;
+  std::int64_t replica_count = 1;
 };
 
 }  // namespace pjrun

@@ -18,6 +18,8 @@
 namespace pjrun {
 namespace {
 
+constexpr std::int64_t max_device_count = 1 << 20;
+
 [[noreturn]] void reject_foreign(std::string_view bytes) {
   if (recognise_array_format(bytes)) {
     reject("it holds arrays or is a zip archive, not a program; the model comes before its inputs");
@@ -98,14 +100,15 @@ void Program::summarize() {
   info_.variables = variables_of(inputs);
   info_.has_fixed_shapes = std::all_of(inputs.begin(), inputs.end(),
                                        [](const Leaf& leaf) { return leaf.dimensions.empty(); });
-  info_.device_count = entry_.device_count;
+  if (entry_.replica_count != 1)
+    fail(ErrorCode::unimplemented, "it has {} replicas, as from pmap; use shard_map or shardings",
+         entry_.replica_count);
+  if (entry_.device_count < 1 || entry_.device_count > max_device_count)
+    reject("it must be for 1 to {} devices, and is for {}", max_device_count, entry_.device_count);
+  info_.device_count = static_cast<int>(entry_.device_count);
   std::vector<std::string>& calls = info_.custom_calls = std::move(entry_.custom_calls);
   std::ranges::sort(calls);
   calls.erase(std::unique(calls.begin(), calls.end()), calls.end());
-}
-
-Program Program::read(const std::filesystem::path& path, int vjp_order) {
-  return Program(File::open(path).read(max_model_bytes), vjp_order);
 }
 
 void Program::read_bytecode(SharedBytes bytes) {
@@ -204,8 +207,22 @@ Program Program::specialize(std::string_view platform, std::span<const Shape> in
   return fixed;
 }
 
+std::vector<Shape> input_shapes_of(const Program& program) {
+  std::vector<Shape> shapes;
+  for (const Leaf& input : program.info().signature.inputs) shapes.push_back(input.type.shape());
+  return shapes;
+}
+
 Lowered Program::lower(const std::optional<Version>& plugin_version,
                        const WrapOptions& options) const {
+  // The shardings are on the program's own `main`, so a sharded program keeps that.
+  const bool is_sharded = info_.device_count > 1;
+  if (is_sharded && arrays_among(entry_.parameters).size() != entry_.parameters.size()) {
+    fail(ErrorCode::unimplemented,
+         "it is sharded and has ordered effects; export it for one device, or without them");
+  }
+  if (is_sharded && info_.format == ProgramFormat::stablehlo_text)
+    return {std::string(module_.view())};
   const std::vector<Wrapper> wrappers = plan_wrappers(entry_, options);
   if (info_.format == ProgramFormat::stablehlo_text)
     return {text::wrap(module_.view(), text::find_main(module_.view()), wrappers)};
@@ -213,12 +230,8 @@ Lowered Program::lower(const std::optional<Version>& plugin_version,
   if (plugin_version) bytecode::downgrade(module, *plugin_version);
   std::vector<CallSite> call_sites;
   if (options.one_kernel) call_sites = bytecode::prepare_for_one_kernel(module);
-  bytecode::wrap(module, wrappers);
+  if (!is_sharded) bytecode::wrap(module, wrappers);
   return {bytecode::write_module(module), std::move(call_sites)};
-}
-
-ProgramInfo inspect(const std::filesystem::path& model) {
-  return while_doing("cannot load " + model.native(), [&] { return Program::read(model).info(); });
 }
 
 }  // namespace pjrun

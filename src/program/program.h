@@ -30,7 +30,6 @@ class Program {
  public:
   /// The format is recognised by content. A `vjp_order` above 0 picks an export's VJP.
   explicit Program(const SharedBytes& file, int vjp_order = 0);
-  static Program read(const std::filesystem::path& path, int vjp_order = 0);
 
   const ProgramInfo& info() const noexcept { return info_; }
   /// The StableHLO, as text or bytecode.
@@ -60,5 +59,8 @@ class Program {
   ProgramInfo info_;
   std::vector<std::size_t> used_inputs_;
 };
+
+/// Of a program whose shapes are fixed.
+std::vector<Shape> input_shapes_of(const Program& program);
 
 }  // namespace pjrun

@@ -22,6 +22,15 @@ void require_fit(const Leaves& leaves, std::size_t index, const ArrayView& value
   if (!values.fits(leaves[index].type)) reject_misfit(leaves, index, values);
 }
 
+void require_count(const Leaves& inputs, const std::vector<std::size_t>& free_inputs,
+                   std::size_t given) {
+  if (given == free_inputs.size()) return;
+  std::vector<std::string> names;
+  for (const std::size_t input : free_inputs) names.push_back(inputs[input].name);
+  reject("the function takes {} ({}), and was given {}", count_of(names.size(), "argument"),
+         list_of(names), given);
+}
+
 ArrayType type_as_argument(const Leaves& leaves, std::size_t index, const ArrayView& values) {
   const Leaf& leaf = leaves[index];
   Shape shape = leaf.type.shape();

@@ -14,6 +14,10 @@ namespace pjrun {
 /// Throws, naming the leaf and both types, unless the values fit it.
 void require_fit(const Leaves& leaves, std::size_t index, const ArrayView& values);
 
+/// Throws, listing the inputs, unless there is an argument for each.
+void require_count(const Leaves& inputs, const std::vector<std::size_t>& free_inputs,
+                   std::size_t given);
+
 /// The type that the values have as that leaf, whose shape may be symbolic. Throws if they cannot
 /// fit.
 ArrayType type_as_argument(const Leaves& leaves, std::size_t index, const ArrayView& values);

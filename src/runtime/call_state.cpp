@@ -9,8 +9,7 @@ namespace pjrun {
 
 Call::State::State(Function::State& function, std::shared_ptr<const void> owner)
     : owner_(std::move(owner)), function_(function), weights_(*function.weights) {
-  allocate(weights_.newest());
-  engine::CallMemory memory;
+  engine::CallMemory memory = {.whole = allocate(weights_.newest())};
   for (const std::size_t input : function.used_inputs)
     memory.arguments.push_back(inputs_[input].memory.data());
   for (const std::span<std::byte> output : outputs_) memory.results.push_back(output.data());
@@ -20,7 +19,7 @@ Call::State::State(Function::State& function, std::shared_ptr<const void> owner)
 
 const Signature& Call::State::signature() const noexcept { return function_.info.signature; }
 
-void Call::State::allocate(const WeightSet& weights) {
+std::span<std::byte> Call::State::allocate(const WeightSet& weights) {
   const Signature& leaves = signature();
   std::size_t size = 0;
   const auto count = [&size](const Leaf& leaf) {
@@ -28,13 +27,15 @@ void Call::State::allocate(const WeightSet& weights) {
       fail(ErrorCode::resource_exhausted, "the arguments and results together are too large");
     }
   };
-  for (std::size_t i = 0; i < weights.size(); ++i) {
-    if (!weights[i]) free_inputs_.push_back(i);
-  }
+  free_inputs_ = free_inputs_of(weights);
   for (const std::size_t input : free_inputs_) count(leaves.inputs[input]);
   for (const Leaf& output : leaves.outputs) count(output);
 
-  memory_ = allocate_zeroed(size);
+  // A GPU's driver locks whole pages, which two calls must then not share.
+  const std::size_t alignment =
+      function_.device.platform() == "cpu" ? buffer_alignment : largest_page_size;
+  size = round_up(size, alignment);
+  memory_ = allocate_zeroed(size, alignment);
   std::byte* next = memory_.get();
   const auto take = [&next](const Leaf& leaf) {
     return std::span(std::exchange(next, next + round_up(leaf.type.byte_size())),
@@ -43,6 +44,7 @@ void Call::State::allocate(const WeightSet& weights) {
   inputs_.resize(weights.size());
   for (const std::size_t input : free_inputs_) inputs_[input].memory = take(leaves.inputs[input]);
   for (const Leaf& output : leaves.outputs) outputs_.push_back(take(output));
+  return {memory_.get(), size};
 }
 
 void Call::State::take_up_weights() noexcept {
@@ -97,10 +99,10 @@ void Call::State::get_ready() {
   }
   for (std::size_t i = 0; i < inputs_.size(); ++i) {
     // A function for other shapes may have bound it.
-    const engine::Weight* weight = inputs_[i].weight;
-    if (weight == nullptr || weight->type() == signature().inputs[i].type) continue;
+    const engine::Value* weight = inputs_[i].weight;
+    if (weight == nullptr || weight->type == signature().inputs[i].type) continue;
     reject("{} must be {} here, and is bound to {}", signature().inputs.describe(i),
-           to_string(signature().inputs[i].type), to_string(weight->type()));
+           to_string(signature().inputs[i].type), to_string(weight->type));
   }
   for (const FeedbackCopy& copy : feedback_) {
     if (inputs_[copy.input].weight != nullptr) require_free(copy.input);

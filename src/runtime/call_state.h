@@ -42,7 +42,7 @@ struct Call::State {
   struct Input {
     std::span<std::byte> memory;
     bool is_set = false;
-    const engine::Weight* weight = nullptr;
+    const engine::Value* weight = nullptr;
   };
   struct FeedbackCopy {
     std::size_t input;
@@ -50,7 +50,7 @@ struct Call::State {
     const std::byte* from;
   };
 
-  void allocate(const WeightSet& weights);
+  std::span<std::byte> allocate(const WeightSet& weights);
   void take_up_weights() noexcept;
   void require_free(std::size_t input);
   void get_ready();

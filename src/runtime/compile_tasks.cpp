@@ -5,27 +5,51 @@
 #include "engine/direct/planner.h"
 #include "engine/pjrt_engine.h"
 #include "kernels/registry.h"
+#include "pjrt/deviceless.h"
+#include "pjrun/topology.h"
 #include "plugins/recipe.h"
+#include "plugins/search.h"
 
 namespace pjrun {
 namespace {
+
+// The direct engine relies on XLA's internals, so it takes only the builds that it is tested with:
+// xla-cpu-pjrt 0.0.1.
+constexpr std::string_view tested_plugin = "a8f3a6ee36b8ab6dc2a4f7c45cb7abcb";
 
 struct Request {
   plugins::ClientRecipe recipe;
   Program program;
   std::string_view compile_options;
 
-  explicit Request(const Message& parts)
+  explicit Request(const Message& parts, std::string_view platform = "cpu")
       : recipe(plugins::ClientRecipe::decode(parts.at(0).view())),
         program(parts.at(1)),
         compile_options(parts.at(2).view()) {
-    kernels::stand_in_for(program.info().custom_calls, "cpu");
+    kernels::stand_in_for(program.info().custom_calls, platform);
   }
 };
 
+Message reply_with(SharedBytes code, std::optional<std::int64_t> bytes_needed) {
+  return {std::move(code), SharedBytes(bytes_needed ? std::to_string(*bytes_needed) : "")};
+}
+
+std::string lower_for_pjrt(const pjrt::Plugin& plugin, const Program& program,
+                           std::string_view platform) {
+  kernels::register_with_plugin(plugin, program.info().custom_calls, platform);
+  return program
+      .lower(plugin.stablehlo_version(),
+             engine::pjrt_wrapping(platform, program.info().device_count))
+      .code;
+}
+
 Message serve_direct(const Message& parts) {
   const Request request(parts);
-  direct::require_tested_plugin(request.recipe.plugin);
+  if (plugins::fingerprint(request.recipe.plugin) != tested_plugin) {
+    fail(ErrorCode::unimplemented,
+         "it works only with the plugin xla-cpu-pjrt 0.0.1, and {} is another",
+         request.recipe.plugin.native());
+  }
   const pjrt::SharedClient client = request.recipe.make_client();
   const Lowered lowered =
       request.program.lower(client->plugin().stablehlo_version(), direct::wrapping);
@@ -33,30 +57,39 @@ Message serve_direct(const Message& parts) {
       pjrt::Executable::compile(client, lowered.code, request.compile_options).serialize();
   if (!serialized) fail(ErrorCode::unimplemented, "the plugin cannot hand out its machine code");
   const engine::Interface interface(request.program);
-  SharedBytes plan = direct::make_plan(serialized->view(), interface, lowered.call_sites);
-  // Linking it here makes a missing symbol a refusal that is remembered.
-  direct::load_plan(plan.view(), interface);
-  return {std::move(plan)};
+  const SharedBytes plan = direct::make_plan(serialized->view(), interface, lowered.call_sites);
+  // Linking it here also makes a missing symbol a refusal that is remembered.
+  return reply_with(plan, direct::load_plan(plan.view(), interface)->describe().total_bytes);
 }
 
 Message serve_pjrt(const Message& parts) {
   const Request request(parts);
   const pjrt::Executable code =
       compile_for_pjrt(request.recipe.make_client(), request.program, request.compile_options);
-  return {code.serialize().value_or(SharedBytes())};
+  return reply_with(code.serialize().value_or(SharedBytes()), code.describe().total_bytes);
+}
+
+Message serve_deviceless(const Message& parts) {
+  const std::string_view topology = parts.at(3).view();
+  const std::string platform = Topology::from_proto(topology).platform();
+  const Request request(parts, platform);
+  const pjrt::Plugin& plugin = request.recipe.open_plugin();
+  const pjrt::AheadOfTime code = pjrt::compile_for_topology(
+      plugin, pjrt::deserialize_topology(plugin, topology),
+      lower_for_pjrt(plugin, request.program, platform), request.compile_options);
+  return reply_with(code.serialized, code.bytes_on_each_device);
 }
 
 }  // namespace
 
 const WorkerTask direct_compile_task = {"compile-direct", serve_direct};
 const WorkerTask pjrt_compile_task = {"compile-pjrt", serve_pjrt};
+const WorkerTask deviceless_compile_task = {"compile-deviceless", serve_deviceless};
 
 pjrt::Executable compile_for_pjrt(const pjrt::SharedClient& client, const Program& program,
                                   std::string_view compile_options) {
-  kernels::register_with_plugin(client->plugin(), program.info().custom_calls, client->platform());
-  const Lowered lowered = program.lower(client->plugin().stablehlo_version(),
-                                        engine::pjrt_wrapping(client->platform()));
-  return pjrt::Executable::compile(client, lowered.code, compile_options);
+  return pjrt::Executable::compile(
+      client, lower_for_pjrt(client->plugin(), program, client->platform()), compile_options);
 }
 
 }  // namespace pjrun

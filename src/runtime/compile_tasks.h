@@ -7,7 +7,8 @@
 #include "program/program.h"
 
 // Compiles that the worker does, because XLA aborts on some programs. Each request is a client
-// recipe, the StableHLO and the compile options.
+// recipe, the StableHLO and the compile options. Each reply is the code, and the bytes that a call
+// needs, as text.
 
 namespace pjrun {
 
@@ -16,6 +17,9 @@ extern const WorkerTask direct_compile_task;
 
 /// Replies with the plugin's serialized executable, which is empty if it cannot make one.
 extern const WorkerTask pjrt_compile_task;
+
+/// The same with no device, for the topology proto that the request ends with.
+extern const WorkerTask deviceless_compile_task;
 
 /// Compiles for the PJRT engine in this process.
 pjrt::Executable compile_for_pjrt(const pjrt::SharedClient& client, const Program& program,

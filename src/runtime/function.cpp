@@ -12,22 +12,8 @@ namespace pjrun {
 namespace {
 
 WeightStore::Change make_weight(const Function::State& function, std::size_t input, Array values) {
-  ArrayType type = type_as_argument(function.info.signature.inputs, input, values);
-  const plugins::Provider& provider = *function.device.provider;
-  if (provider.platform() == "cpu")
-    return {input, std::make_shared<const engine::Weight>(std::move(values))};
-  pjrt::Buffer buffer =
-      pjrt::Buffer::upload(provider.client(), function.device.ordinal, type, values.bytes().data());
-  return {input, std::make_shared<const engine::Weight>(std::move(type), std::move(buffer))};
-}
-
-void require_count(const Leaves& inputs, const std::vector<std::size_t>& free_inputs,
-                   std::size_t given) {
-  if (given == free_inputs.size()) return;
-  std::vector<std::string> names;
-  for (const std::size_t input : free_inputs) names.push_back(inputs[input].name);
-  reject("the function takes {} ({}), and was given {}", count_of(names.size(), "argument"),
-         list_of(names), given);
+  type_as_argument(function.info.signature.inputs, input, values);
+  return {input, engine::Value::on_host(std::move(values))};
 }
 
 /// The shape of every input, from the weights and the arguments.
@@ -37,22 +23,14 @@ std::vector<Shape> input_shapes(const Function::State& function,
   WeightStore::Reader reader(*function.weights);
   const WeightSet& weights = reader.newest();
   std::vector<Shape> shapes(inputs.size());
-  std::vector<std::size_t> free_inputs;
   for (std::size_t i = 0; i < inputs.size(); ++i) {
-    if (weights[i]) shapes[i] = weights[i]->type().shape();
-    if (!weights[i]) free_inputs.push_back(i);
+    if (weights[i]) shapes[i] = weights[i]->type.shape();
   }
+  const std::vector<std::size_t> free_inputs = free_inputs_of(weights);
   require_count(inputs, free_inputs, arguments.size());
   for (std::size_t i = 0; i < arguments.size(); ++i)
     shapes[free_inputs[i]] = type_as_argument(inputs, free_inputs[i], arguments[i]).shape();
   return shapes;
-}
-
-void require_fixed_shapes(const Function::State& function) {
-  if (!function.specializer) return;
-  fail(ErrorCode::failed_precondition,
-       "the function has symbolic shapes; fix them first, by giving specialize a value for: {}",
-       list_of(function.info.variables));
 }
 
 /// Lends one of the function's spare calls.
@@ -78,14 +56,23 @@ class BorrowedCall {
   std::unique_ptr<Call::State> call_;
 };
 
-void bind_all(Function::State& function, const std::vector<WeightStore::Change>& changes) {
-  function.weights->bind(changes);
-  // They would keep the old weights alive.
-  const std::scoped_lock lock(function.spare_calls_mutex);
-  function.spare_calls.clear();
+}  // namespace
+
+void Function::State::require_fixed_shapes() const {
+  if (!specializer) return;
+  fail(ErrorCode::failed_precondition,
+       "the function has symbolic shapes; fix them first, by giving specialize a value for: {}",
+       list_of(info.variables));
 }
 
-}  // namespace
+void Function::State::bind(std::vector<WeightStore::Change> changes) {
+  for (auto& [input, value] : changes)
+    value = engine::moved_to(value, placement(input, value->type.shape()));
+  weights->bind(changes);
+  // They would keep the old weights alive.
+  const std::scoped_lock lock(spare_calls_mutex);
+  spare_calls.clear();
+}
 
 const ProgramInfo& Function::program() const noexcept { return state_->info; }
 Engine Function::engine() const noexcept { return state_->code.engine; }
@@ -96,7 +83,7 @@ ExecutableInfo Function::executable() const {
 }
 
 void Function::bind(const Selector& input, Array values) {
-  bind_all(*state_, {make_weight(*state_, inputs().index_of(input), std::move(values))});
+  state_->bind({make_weight(*state_, inputs().index_of(input), std::move(values))});
 }
 
 void Function::bind(const Selector& input, const ArrayView& values) {
@@ -114,7 +101,7 @@ void Function::bind(std::vector<NamedArray> weights) {
     changes.push_back(make_weight(
         *state_, input, with_type_resolved(std::move(weight), inputs()[input].type.element())));
   }
-  bind_all(*state_, changes);
+  state_->bind(std::move(changes));
 }
 
 Function Function::specialize(const Dimensions& values) const {
@@ -123,7 +110,7 @@ Function Function::specialize(const Dimensions& values) const {
 }
 
 Call Function::prepare() const {
-  require_fixed_shapes(*state_);
+  state_->require_fixed_shapes();
   return Call(std::make_unique<Call::State>(*state_, state_));
 }
 

@@ -21,6 +21,12 @@ struct Function::State {
         device_name(device.name()),
         weights(std::move(weights)) {}
 
+  void require_fixed_shapes() const;
+  /// Where the code wants an input of that shape.
+  engine::Placement placement(std::size_t input, const Shape& shape) const;
+  /// The values must fit their inputs. It moves them to where they are wanted.
+  void bind(std::vector<WeightStore::Change> changes);
+
   const ProgramInfo info;
   /// The input behind each of the code's arguments.
   const std::vector<std::size_t> used_inputs;

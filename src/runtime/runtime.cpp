@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "base/fail.h"
+#include "pjrt/named_values.h"
 #include "plugins/doctor.h"
 #include "runtime/function_state.h"
 #include "runtime/runtime_state.h"
@@ -19,6 +20,26 @@ RuntimeOptions completed(RuntimeOptions options) {
     };
   }
   return options;
+}
+
+plugins::Selection choose_device(plugins::Registry& registry, const Model& model,
+                                 const LoadOptions& options) {
+  // Asking for the direct engine is asking for the CPU, where the choice is open.
+  const std::string_view fallback =
+      options.engine == Engine::direct && model.program.runs_on("cpu") ? "cpu" : "";
+  std::vector<std::string> compiled_for;
+  bool has_direct_code = false;
+  for (const BundledCode& code :
+       model.bundle ? model.info().bundled_code : std::vector<BundledCode>()) {
+    compiled_for.push_back(code.platform);
+    has_direct_code |= code.engine == Engine::direct;
+  }
+  try {
+    if (!compiled_for.empty()) return registry.select(options.device, compiled_for, fallback);
+  } catch (const Error&) {
+    if (has_direct_code && registry.may_be_first_cpu(options.device)) return {};
+  }
+  return registry.select(options.device, model.program.info().platforms, fallback);
 }
 
 struct GlobalRuntime {
@@ -37,13 +58,13 @@ GlobalRuntime& global_runtime() {
 Runtime::State::State(RuntimeOptions given)
     : options(completed(std::move(given))), cache(options.cache), registry(options, cache) {}
 
-Recipe Runtime::State::recipe_for(const Program& program, const LoadOptions& load_options) {
-  // Asking for the direct engine is asking for the CPU, where the choice is open.
-  const bool wants_cpu = load_options.engine == Engine::direct && program.runs_on("cpu");
+Recipe Runtime::State::recipe_for(const Model& model, const LoadOptions& load_options) {
+  const ProgramInfo& info = model.program.info();
   const plugins::Selection device =
-      registry.select(load_options.device, program.info().platforms, wants_cpu ? "cpu" : "");
-  return {shared_from_this(), program, device, load_options,
-          std::make_shared<WeightStore>(program.info().signature.inputs.size())};
+      registry.widen(choose_device(registry, model, load_options), info.device_count);
+  return {shared_from_this(), model.program,
+          model.bundle,       device,
+          load_options,       std::make_shared<WeightStore>(info.signature.inputs.size())};
 }
 
 Runtime::Runtime(RuntimeOptions options) : state_(std::make_shared<State>(std::move(options))) {}
@@ -74,13 +95,13 @@ void Runtime::shut_down_global() {
 
 Function Runtime::load(const std::filesystem::path& model, const LoadOptions& options) const {
   return while_doing("cannot load " + model.native(), [&] {
-    return state_->recipe_for(Program::read(model, options.vjp_order), options).load();
+    return state_->recipe_for(Model::read(model, options.vjp_order), options).load();
   });
 }
 
 Function Runtime::load_from_memory(std::string_view model, const LoadOptions& options) const {
   return while_doing("cannot load the model", [&] {
-    return state_->recipe_for(Program(SharedBytes(std::string(model)), options.vjp_order), options)
+    return state_->recipe_for(Model(SharedBytes(std::string(model)), options.vjp_order), options)
         .load();
   });
 }
@@ -108,6 +129,37 @@ Device Runtime::device(std::string_view name) const {
 
 MemoryUsage Runtime::memory_usage(const Device& device) const {
   return state_->registry.select(device.name()).provider->client()->memory_usage(device.ordinal);
+}
+
+Target Runtime::target(std::string_view device) const {
+  const plugins::Selection chosen = state_->registry.select(device);
+  const Attributes attributes = chosen.provider->client()->topology_attributes();
+  const auto* description = pjrt::find_attribute<std::string>(attributes, "target_config");
+  if (description == nullptr)
+    fail(ErrorCode::unimplemented, "{} is not a GPU that its plugin describes", chosen.name());
+  return Target::from_text(*description);
+}
+
+DeviceArray Runtime::view(const ArrayType& type, std::shared_ptr<const void> data,
+                          std::string_view device, void* stream) const {
+  if (!data && type.element_count() != 0) reject("the array's memory is null");
+  const plugins::Selection chosen = state_->registry.select(device);
+  const auto* bytes = static_cast<const std::byte*>(data.get());
+  if (chosen.platform() == "cpu") {
+    if (bytes == nullptr || reinterpret_cast<std::uintptr_t>(bytes) % buffer_alignment != 0) {
+      return DeviceArray(engine::Value::on_host(
+          {type, ArrayView(type.element(), type.shape(), {bytes, type.byte_size()})}));
+    }
+    return DeviceArray(std::make_shared<const engine::Value>(engine::Value{type, {data, bytes}}));
+  }
+  const pjrt::SharedClient client = chosen.provider->client();
+  auto buffer = std::make_shared<const pjrt::Buffer>(
+      pjrt::Buffer::view(client, chosen.ordinal, type, std::move(data), stream));
+  return DeviceArray(std::make_shared<const engine::Value>(
+      engine::Value{type,
+                    nullptr,
+                    engine::Placement::whole(client, chosen.ordinal, type.shape()),
+                    {std::move(buffer)}}));
 }
 
 Diagnosis Runtime::diagnose() const { return plugins::diagnose(state_->options); }

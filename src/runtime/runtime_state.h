@@ -3,7 +3,7 @@
 #include "base/disk_cache.h"
 #include "pjrun/runtime.h"
 #include "plugins/registry.h"
-#include "program/program.h"
+#include "runtime/model.h"
 
 namespace pjrun {
 
@@ -13,7 +13,7 @@ struct Runtime::State : std::enable_shared_from_this<State> {
   explicit State(RuntimeOptions given);
 
   /// Chooses the device.
-  Recipe recipe_for(const Program& program, const LoadOptions& load_options);
+  Recipe recipe_for(const Model& model, const LoadOptions& load_options);
 
   const RuntimeOptions options;
   const DiskCache cache;

@@ -10,9 +10,9 @@
 namespace pjrun {
 
 std::shared_ptr<Function::State> Recipe::compile(std::span<const Shape> input_shapes) const {
-  const Program fixed = program.specialize(device.provider->platform(), input_shapes);
+  const Program fixed = program.specialize(device.platform(), input_shapes);
   auto state = std::make_shared<Function::State>(fixed, device, weights);
-  state->code = load_code({fixed, device, options, runtime->options, runtime->cache});
+  state->code = load_code({fixed, device, options, runtime->options, runtime->cache}, bundle.get());
   return state;
 }
 
@@ -55,7 +55,11 @@ std::shared_ptr<Function::State> Specializer::find(std::span<const Shape> input_
 std::shared_ptr<Function::State> Specializer::for_shapes(std::span<const Shape> input_shapes) {
   if (auto function = find(input_shapes)) return function;
   const Dimensions values = solve_dimensions(recipe_.program.info().signature.inputs, input_shapes);
-  if (!recipe_.options.compile_new_shapes) {
+  const auto is_for_these = [&](const Bundle::Entry& entry) {
+    return std::ranges::equal(entry.input_shapes, input_shapes);
+  };
+  if (!recipe_.options.compile_new_shapes &&
+      !(recipe_.bundle && std::ranges::any_of(recipe_.bundle->entries, is_for_these))) {
     std::vector<std::string> known;
     for (const Dimensions& compiled : recipe_.options.shapes)
       known.push_back("{" + to_string(compiled) + "}");

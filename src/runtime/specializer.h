@@ -16,6 +16,7 @@ namespace pjrun {
 struct Recipe {
   std::shared_ptr<const Runtime::State> runtime;
   Program program;
+  std::shared_ptr<const Bundle> bundle;
   plugins::Selection device;
   LoadOptions options;
   std::shared_ptr<WeightStore> weights;

@@ -4,6 +4,14 @@
 
 namespace pjrun {
 
+std::vector<std::size_t> free_inputs_of(const WeightSet& weights) {
+  std::vector<std::size_t> inputs;
+  for (std::size_t i = 0; i < weights.size(); ++i) {
+    if (!weights[i]) inputs.push_back(i);
+  }
+  return inputs;
+}
+
 WeightStore::WeightStore(std::size_t input_count) {
   current_ = sets_.emplace_back(std::make_unique<const WeightSet>(input_count)).get();
 }

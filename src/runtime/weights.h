@@ -12,7 +12,10 @@
 namespace pjrun {
 
 /// By input. Null where the input is not bound.
-using WeightSet = std::vector<std::shared_ptr<const engine::Weight>>;
+using WeightSet = std::vector<std::shared_ptr<const engine::Value>>;
+
+/// The inputs that are not bound.
+std::vector<std::size_t> free_inputs_of(const WeightSet& weights);
 
 /// A function's weights, which one thread may change while others run.
 ///
@@ -20,7 +23,7 @@ using WeightSet = std::vector<std::shared_ptr<const engine::Weight>>;
 /// the writer frees the others. So readers never lock, allocate or free.
 class WeightStore {
  public:
-  using Change = std::pair<std::size_t, std::shared_ptr<const engine::Weight>>;
+  using Change = std::pair<std::size_t, std::shared_ptr<const engine::Value>>;
 
   explicit WeightStore(std::size_t input_count);
 

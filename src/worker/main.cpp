@@ -5,6 +5,6 @@
 
 int main(int argc, char** argv) {
   const std::array tasks = {pjrun::plugins::probe_task, pjrun::direct_compile_task,
-                            pjrun::pjrt_compile_task};
+                            pjrun::pjrt_compile_task, pjrun::deviceless_compile_task};
   pjrun::serve_request({argv, static_cast<std::size_t>(argc)}, tasks);
 }

@@ -1,8 +1,8 @@
 import jax
 import numpy as np
 import pytest
-from catalogue import PROGRAMS
 from harness import export, export_as_the_next_jax, samples, serialize_at
+from jax_programs import PROGRAMS
 
 # Why the direct engine refuses these. They run on the PJRT engine.
 DIRECT_REFUSALS = {

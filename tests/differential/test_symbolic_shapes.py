@@ -2,10 +2,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
-from catalogue import LAX, summed_grad
 from harness import export, samples, serialize_at
 from jax import lax, random
 from jax._src.lib import _jax
+from jax_programs import LAX, summed_grad
 
 SIZES = [{"b": 3, "n": 6}, {"b": 5, "n": 8}]
 
@@ -37,11 +37,17 @@ PROGRAMS = {
     "conv": (lambda x, k: lax.conv(x, k, (2,), "SAME"), "b, 2, n", "3, 2, 3"),
     "conv_valid": (lambda x, k: lax.conv(x, k, (1,), "VALID"), "b, 2, n", "3, 2, 3"),
     "top_k": (lambda x: (lax.top_k(x, 2), lax.top_k(x, x.shape[1] - 1)), "b, n"),
-    "approx_top_k": (lambda x: (lax.approx_max_k(x, 2), lax.approx_max_k(x, x.shape[1] - 1)), "b, n"),
+    "approx_top_k": (
+        lambda x: (lax.approx_max_k(x, 2), lax.approx_max_k(x, x.shape[1] - 1)),
+        "b, n",
+    ),
     "scan": (LAX["scan"][0], "b, n"),
     "scan_grad": (summed_grad(lambda xs: LAX["scan"][0](xs)[1]), "b, n"),
     "cond": (lambda x: lax.cond(x.sum() > 0, jnp.sin, lambda x: x + x.mean(0), x), "b, n"),
-    "special": (lambda x: (lax.erf(x), jnp.sinh(x), lax.bitcast_convert_type(x, jnp.uint8)), "b, n"),
+    "special": (
+        lambda x: (lax.erf(x), jnp.sinh(x), lax.bitcast_convert_type(x, jnp.uint8)),
+        "b, n",
+    ),
     "fft": (lambda x: jnp.fft.rfft(x), "b, 8"),
     "threefry": (noise("threefry2x32"), "b, n"),
     "rbg": (noise("rbg"), "b, n"),

@@ -9,6 +9,7 @@
 #include <array>
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 #include <set>
 #include <sstream>
 #include <string>
@@ -90,6 +91,11 @@ int cuCtxEnablePeerAccess(const int* peer, unsigned /*flags*/) {
 int cuStreamCreate(int** stream, unsigned /*flags*/) {
   return contexts.empty() ? invalid_context : answer(stream, new int(*contexts.back()));
 }
+
+int cuMemcpyAsync(void* to, const void* from, std::size_t size, void* /*stream*/) {
+  return std::memcpy(to, from, size) == to ? 0 : 1;
+}
+int cuStreamSynchronize(void* /*stream*/) { return 0; }
 
 int nvmlInit_v2() { return 0; }
 int nvmlShutdown() { return 0; }

@@ -15,6 +15,8 @@
 #include <string>
 #include <utility>
 
+#include "fake_gpu.h"
+
 #define SLOT(name) ((offsetof(PJRT_Api, PJRT_##name) - first_slot_offset) / sizeof(void*))
 
 namespace {
@@ -55,7 +57,8 @@ void error_message(PJRT_Error_Message_Args* args) {
 
 PJRT_Error* error_code(PJRT_Error_GetCode_Args* args) {
   if (args->error != injected) return real->PJRT_Error_GetCode(args);
-  args->code = PJRT_Error_Code_UNAVAILABLE;
+  args->code =
+      habits.contains("full") ? PJRT_Error_Code_RESOURCE_EXHAUSTED : PJRT_Error_Code_UNAVAILABLE;
   return nullptr;
 }
 
@@ -82,6 +85,9 @@ PJRT_Error* create_client(PJRT_Client_Create_Args* args) {
   client_options.clear();
   for (const PJRT_NamedValue& option : std::span(args->create_options, args->num_options))
     client_options += describe(option) + " ";
+  if (PJRT_Error* error = fake_gpu::exchange_topologies(
+          *args, [](auto...) { return injected; }, client_options))
+    return error;
   const PJRT_NamedValue two_devices = {.struct_size = sizeof(PJRT_NamedValue),
                                        .name = "cpu_device_count",
                                        .name_size = 16,
@@ -157,6 +163,13 @@ PJRT_Error* serve(std::size_t slot, void* args) {
   const int number = ++calls;
   const bool fails =
       failing_call != 0 && (number == failing_call || (failure_is_sticky && number > failing_call));
+  if (habits.contains("full") && slot == SLOT(LoadedExecutable_Execute)) {
+    ++live;
+    return injected;
+  }
+  // The CPU's plugin would refuse a stream.
+  if (slot == SLOT(Client_CreateViewOfDeviceBuffer))
+    static_cast<PJRT_Client_CreateViewOfDeviceBuffer_Args*>(args)->stream = 0;
   PJRT_Error* error = nullptr;
   // A failed destroy still destroys, and a failed wait still waits.
   if (!fails || handles_made(slot, nullptr) < 0 || slot == SLOT(Event_Await)) {
@@ -198,6 +211,7 @@ LongTable make_table() {
   table.PJRT_Error_Destroy = destroy_error;
   table.PJRT_Error_Message = error_message;
   table.PJRT_Error_GetCode = error_code;
+  if (habits.contains("cuda")) table.extension_start = fake_gpu::extensions(*real);
   if (habits.contains("long")) table.struct_size = sizeof(LongTable);
   if (habits.contains("short")) {
     // It ends half-way through a slot. Calling that one or any later is fatal.

@@ -8,6 +8,7 @@
 //   no-execute    so is a slot that every run needs
 //   abort, hang   when a client is made
 //   no-driver     making a client fails
+//   full          every run is out of memory
 //   cuda          it has two devices of that platform, and gives its client's options as its
 //   version
 

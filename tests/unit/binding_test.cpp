@@ -24,7 +24,7 @@ TEST_F(Binding, UploadsDonatesExecutesAndSerializes) {
       client,
       "func.func @main(%x: tensor<2xi32> {tf.aliasing_output = 0 : i32}) -> tensor<2xi32> {"
       "%y = stablehlo.add %x, %x : tensor<2xi32> return %y : tensor<2xi32> }",
-      pjrt::encode_compile_options(0, {}));
+      pjrt::encode_compile_options({0}, {}));
   const pjrt::Executable code = pjrt::Executable::deserialize(client, compiled.serialize()->view());
   Array values({2}, {1, 2});
   const pjrt::Buffer argument =

@@ -59,10 +59,11 @@ Shape to_vector(const flatbuffers::Vector<std::int64_t>& list) {
   return {list.data(), list.data() + list.size()};
 }
 
-class DirectExecutable final : public engine::Executable {
+class DirectExecutable final : public engine::HostExecutable {
  public:
   DirectExecutable(const Plan& plan, const engine::Interface& interface)
-      : constants_(allocate_aligned(plan.constants()->size())),
+      : HostExecutable(interface),
+        constants_(allocate_aligned(plan.constants()->size())),
         constants_size_(plan.constants()->size()),
         scratch_size_(plan.scratch_size()) {
     copy_bytes(constants_.get(), plan.constants()->data(), constants_size_);
@@ -89,9 +90,14 @@ class DirectExecutable final : public engine::Executable {
       code += image.code_size();
       stack = std::max(stack, image.stack_size());
     }
+    std::size_t total = code + constants_size_ + scratch_size_;
+    for (const auto* types : {&interface().arguments, &interface().results}) {
+      for (const ArrayType& type : *types) total += type.byte_size();
+    }
     return {.code_bytes = code,
             .constant_bytes = constants_size_,
             .scratch_bytes = scratch_size_,
+            .total_bytes = total,
             .stack_bytes = host_stack_bytes + stack};
   }
 
@@ -109,9 +115,9 @@ class DirectExecutable final : public engine::Executable {
           buffers_(code.slices_.size()),
           host_calls_(code.call_sites_) {}
 
-    void use_weight(std::size_t argument, const engine::Weight& weight) noexcept override {
+    void use_weight(std::size_t argument, const engine::Value& weight) noexcept override {
       // XLA's code never writes to an argument that is not donated.
-      memory_.arguments[argument] = const_cast<std::byte*>(weight.host_data());
+      memory_.arguments[argument] = const_cast<std::byte*>(weight.host.get());
       buffers_are_current_ = false;
     }
 
@@ -209,6 +215,12 @@ class DirectExecutable final : public engine::Executable {
 ExpectedTimes expected_times(std::string_view plan, int threads) {
   const Estimate& estimate = *verified(plan).estimate();
   return {estimate.direct(), estimate.pjrt_serial() + estimate.pjrt_shared() / threads};
+}
+
+std::string machine_code_of(std::string_view plan) {
+  std::string code;
+  for (const Object* object : *verified(plan).objects()) code += view_of(*object->bytes());
+  return code;
 }
 
 std::unique_ptr<engine::Executable> load_plan(std::string_view plan,

@@ -5,7 +5,6 @@
 #include <map>
 
 #include "base/fail.h"
-#include "base/hash.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "engine/direct/estimate.h"
@@ -15,12 +14,6 @@
 
 namespace pjrun::direct {
 namespace {
-
-// xla-cpu-pjrt 0.0.1 for x86-64. It has no build id, so this is a digest of the start of its
-// relocations, which any rebuild changes and stripping does not.
-constexpr std::string_view tested_plugin = "a8f3a6ee36b8ab6dc2a4f7c45cb7abcb";
-constexpr std::size_t fingerprint_offset = 4096;
-constexpr std::size_t fingerprint_size = std::size_t{256} << 10;
 
 namespace executable_field {
 enum { module_with_config = 1, buffer_assignment = 2, thunks = 6, objects = 8 };
@@ -212,17 +205,6 @@ Attributes compile_flags() {
       {"xla_disable_hlo_passes", "cpu-parallel-task-assigner"},
       {"xla_cpu_parallel_codegen_split_count", 1},
   };
-}
-
-void require_tested_plugin(const std::filesystem::path& plugin) {
-  const SharedBytes file = File::open(plugin).map();
-  const std::string_view bytes = file.view();
-  const std::array sample = {
-      bytes.substr(std::min(fingerprint_offset, bytes.size()), fingerprint_size)};
-  if (digest(sample) == tested_plugin) return;
-  fail(ErrorCode::unimplemented,
-       "it works only with the plugin xla-cpu-pjrt 0.0.1 for x86-64, and {} is another",
-       plugin.native());
 }
 
 SharedBytes make_plan(std::string_view serialized, const engine::Interface& interface,

@@ -14,9 +14,6 @@ inline constexpr WrapOptions wrapping = {.output_parameters = true, .one_kernel 
 /// The flags under which XLA can emit a whole program as one function.
 Attributes compile_flags();
 
-/// The direct engine relies on XLA's internals, so it takes only builds that it is tested with.
-void require_tested_plugin(const std::filesystem::path& plugin);
-
 /// Turns the plugin's serialized executable into a Plan. Refuses whatever it does not understand.
 SharedBytes make_plan(std::string_view serialized, const engine::Interface& interface,
                       std::span<const CallSite> call_sites);

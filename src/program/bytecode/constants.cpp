@@ -57,6 +57,13 @@ Array tensor_value(const Module& module, AttributeId id) {
 }
 
 std::int64_t integer_value(const Module& module, AttributeId id) {
+  constexpr std::uint64_t builtin_integer = 8;
+  if (code_of(module.attributes[id], "builtin") == builtin_integer) {
+    Decoder fields(module.attributes[id].bytes);
+    fields.varint();  // Its code.
+    fields.varint();  // Its type.
+    return fields.signed_varint();
+  }
   for (const AttributeCode code : {AttributeCode::comparison_direction, AttributeCode::fft_type}) {
     if (auto fields = try_open(module, id, code))
       return static_cast<std::int64_t>(fields->varint());

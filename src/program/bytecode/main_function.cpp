@@ -155,6 +155,10 @@ EntryPoint find_main(const Module& module) {
     if (const std::string_view target = call_target(module, op); !target.empty())
       entry.custom_calls.emplace_back(target);
   });
+  if (const auto count = extra_attribute(module, module.top, "mhlo.num_partitions"))
+    entry.device_count = integer_value(module, *count);
+  if (const auto count = extra_attribute(module, module.top, "mhlo.num_replicas"))
+    entry.replica_count = integer_value(module, *count);
   for (TypeId id = 0; id < module.types.size(); ++id) {
     std::optional<Decoder> tensor = try_open(module, id, TypeCode::tensor);
     if (tensor && !is_fixed(tensor->signed_varints())) entry.has_symbolic_shapes_inside = true;

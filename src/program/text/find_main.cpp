@@ -137,6 +137,10 @@ Main find_main(std::string_view text) {
     if (token == "stablehlo.custom_call" || (token == "call_target_name" && scanner.accept("="))) {
       main.entry.custom_calls.emplace_back(bare_name(scanner.next()));
     }
+    if ((token == "mhlo.num_partitions" || token == "mhlo.num_replicas") && scanner.accept("=")) {
+      (token.ends_with("replicas") ? main.entry.replica_count : main.entry.device_count) =
+          parse_number<std::int64_t>(scanner.next()).value_or(0);
+    }
     if (token != "func.func" && token != "\"func.func\"") continue;
     Declaration found =
         token[0] == '"' ? generic_declaration(scanner) : custom_declaration(scanner);

@@ -17,7 +17,7 @@ from jax._src.lib import _jax
 from jax._src.numpy import linalg
 from jax.extend.mlir.dialects import stablehlo
 
-BUILD = pathlib.Path(os.environ.get("PJRUN_BUILD", pathlib.Path(__file__).parents[2] / "build"))
+BUILD = pathlib.Path(os.environ.get("PJRUN_BUILD", pathlib.Path(__file__).parents[1] / "build"))
 for name in ["QRResult", "SVDResult", "SlogdetResult"]:
     jax.export.register_namedtuple_serialization(getattr(linalg, name), serialized_name=name)
 
@@ -78,7 +78,8 @@ def export_as_the_next_jax(function, *args):
     """With the ops and the StableHLO version that JAX holds back from exports for a month."""
     jax.config.update("jax_export_ignore_forward_compatibility", True)
     try:
-        exported = export(lambda *given: function(*given), *args)
+        jax.clear_caches()
+        exported = export(function, *args)
     finally:
         jax.config.update("jax_export_ignore_forward_compatibility", False)
     newest = serialize_at(exported.mlir_module(), stablehlo.get_current_version())
@@ -97,7 +98,11 @@ class Pjrun:
         environment = os.environ | {"PJRUN_CACHE_DIR": str(self.folder / "cache")}
         return subprocess.run(
             [BUILD / "pjrun", *map(str, words)],
-            capture_output=True, text=True, cwd=self.folder, env=environment, check=False,
+            capture_output=True,
+            text=True,
+            cwd=self.folder,
+            env=environment,
+            check=False,
         )
 
     def run(self, model, args, *options):

@@ -103,7 +103,9 @@ SCIPY = {
 }
 
 RANDOM = {
-    **on_each(random, "normal uniform exponential gumbel laplace bits", lambda f, k: f(k, M), "key"),
+    **on_each(
+        random, "normal uniform exponential gumbel laplace bits", lambda f, k: f(k, M), "key"
+    ),
     **on_each(random, "gamma poisson t", lambda f, k: f(k, 3.0, V), "key"),
     **each(random, "split", "key"),
     **each(random, "permutation categorical", "key", V),

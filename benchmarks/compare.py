@@ -1,0 +1,189 @@
+"""Times pjrun beside its peers, in turns within one run, and checks every result."""
+
+import argparse
+import contextlib
+import json
+import os
+import pathlib
+import select
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from typing import Any
+
+import catalogue
+import numpy as np
+import report
+
+HERE = pathlib.Path(__file__).parent
+BUILD = HERE.parent / "build"
+# Each family's figure is that of its fastest variant.
+PEERS = {
+    "JAX": ["jax-sync", "jax-async"],
+    "IREE": ["iree-sync", "iree-task"],
+    "ORT": ["onnx-single", "onnx-all"],
+    "PJRT": ["plain"],
+    "pjrun-pjrt": ["pjrun-pjrt"],
+}
+PREPARE_TIMEOUT_S = 240
+# A peer is held to less than pjrun is: enough to show that it computed the same thing.
+PEER_TOLERANCE = 1e-2
+
+Timing = dict[str, Any]
+
+
+class Pjrun:
+    def __init__(self, folder: pathlib.Path, *options: str) -> None:
+        self.arguments = [folder / "model.jaxexport", folder / "inputs.npz", *options]
+        start = time.perf_counter()
+        self.command("inspect", self.arguments[0], *options)
+        self.facts: Timing = {"compile_s": time.perf_counter() - start}
+        self.command("run", *self.arguments, "--expect", folder / "expected.npz")
+
+    @staticmethod
+    def command(*words: Any) -> Any:
+        return json.loads(subprocess.check_output([BUILD / "pjrun", *words, "--json"]))
+
+    def time(self, seconds: float) -> Timing:
+        return dict(self.command("bench", *self.arguments, "--seconds", str(seconds)))
+
+
+class Peer:
+    def __init__(self, name: str, folder: pathlib.Path, stack: contextlib.ExitStack) -> None:
+        results = folder / f"{name}.npz"
+        is_plain = name == "plain"
+        program = (
+            [BUILD / "plain_pjrt_loop"] if is_plain else [sys.executable, HERE / "peer.py", name]
+        )
+        log = stack.enter_context((folder / f"{name}.log").open("w"))
+        self.process = stack.enter_context(
+            subprocess.Popen(
+                [*program, folder, results],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=log,
+                text=True,
+            )
+        )
+        stack.callback(self.process.kill)
+        self.facts = self.reply()
+        found, expected = np.load(results).values(), np.load(folder / "expected.npz").values()
+        for got, wanted in zip(found, expected, strict=True):
+            if not np.allclose(got, wanted, 0, PEER_TOLERANCE * np.abs(wanted).max()):
+                raise ValueError("its result is wrong")
+
+    def reply(self) -> Timing:
+        assert self.process.stdout
+        if not select.select([self.process.stdout], [], [], PREPARE_TIMEOUT_S)[0]:
+            self.process.kill()
+        line = self.process.stdout.readline()
+        if not line:
+            raise ValueError("it cannot run the program")
+        return dict(json.loads(line))
+
+    def time(self, seconds: float) -> Timing:
+        print(seconds, file=self.process.stdin, flush=True)
+        return self.reply()
+
+
+def measure(folder: pathlib.Path, families: list[str], rounds: int, seconds: float) -> Timing:
+    """Each figure is the median over the rounds."""
+    with contextlib.ExitStack() as stack:
+        runners: dict[tuple[str, str], Pjrun | Peer] = {("pjrun", "auto"): Pjrun(folder)}
+        for family in families:
+            for name in PEERS[family]:
+                try:
+                    is_ours = name == "pjrun-pjrt"
+                    runners[family, name] = (
+                        Pjrun(folder, "--engine", "pjrt") if is_ours else Peer(name, folder, stack)
+                    )
+                except ValueError as error:
+                    print(f"{folder.name}: {name} is left out: {error}", file=sys.stderr)
+                    break
+        turns = [
+            {key: runner.time(seconds) for key, runner in runners.items()} for _ in range(rounds)
+        ]
+
+    best: Timing = {}
+    for key, runner in runners.items():
+        medians = {
+            p: statistics.median(turn[key][p] for turn in turns) for p in ["p50_us", "p99_us"]
+        }
+        timing = turns[0][key] | runner.facts | medians
+        best[key[0]] = min(timing, best.get(key[0], timing), key=lambda one: one["p50_us"])
+    best["code"] = Pjrun.command("inspect", folder / "model.jaxexport", "--engine", "pjrt")[
+        "executable"
+    ]
+    return best
+
+
+def process_cost(command: list[Any], runs: int) -> Timing:
+    """From the start of a process to its end, with whatever it caches already warm."""
+    seconds = []
+    for _ in range(runs + 1):
+        start = time.perf_counter()
+        subprocess.run(command, stdout=subprocess.DEVNULL, check=True, close_fds=False)
+        seconds.append(time.perf_counter() - start)
+    # A child of this process would inherit its peak, so a small one does the measuring.
+    peak = subprocess.run(["/usr/bin/time", "-f", "%M", *command], capture_output=True, check=True)
+    return {
+        "start_ms": 1e3 * statistics.median(seconds[1:]),
+        "memory_mb": int(peak.stderr.split()[-1]) / 1024,
+    }
+
+
+def start_ups(folder: pathlib.Path, cache: str) -> Timing:
+    inputs = []
+    for name, array in np.load(folder / "inputs.npz").items():
+        np.save(folder / name, array)
+        inputs.append(folder / f"{name}.npy")
+    model = folder / "model.jaxexport"
+    costs = {
+        "pjrun": process_cost([BUILD / "pjrun", "run", model, *inputs], 200),
+        "JAX": process_cost([sys.executable, HERE / "jax_once.py", cache, model, *inputs], 5),
+    }
+    if (folder / "model.vmfb").exists():
+        import iree._runtime_libs as libraries
+
+        tool = pathlib.Path(libraries.__path__[0], "iree-run-module")
+        options = [f"--module={folder}/model.vmfb", "--device=local-sync", "--function=main"]
+        costs["IREE"] = process_cost([tool, *options, *(f"--input=@{x}" for x in inputs)], 200)
+    return costs
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("programs", nargs="*", default=list(catalogue.BY_NAME))
+    parser.add_argument("--peers", nargs="*", choices=PEERS, default=list(PEERS))
+    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--seconds", type=float, default=0.2, help="for each turn")
+    parser.add_argument("--output", type=pathlib.Path, default=BUILD / "benchmark")
+    options = parser.parse_args()
+
+    with tempfile.TemporaryDirectory() as cache:
+        os.environ["PJRUN_CACHE_DIR"] = cache
+        results: Timing = {"programs": {}}
+        for name in options.programs:
+            folder = options.output / name
+            subprocess.run(
+                [sys.executable, HERE / "catalogue.py", options.output, name],
+                check=True,
+                stdout=subprocess.DEVNULL,
+            )
+            results["programs"][name] = measure(
+                folder, options.peers, options.rounds, options.seconds
+            )
+            print(report.progress(name, results["programs"][name]), file=sys.stderr)
+        if "policy" in options.programs:
+            results["start_up"] = start_ups(options.output / "policy", cache)
+    results["peak"] = json.loads(subprocess.check_output([BUILD / "machine_peak"]))
+
+    (options.output / "results.json").write_text(json.dumps(results, indent=1))
+    (options.output / "speed.svg").write_text(report.chart(results))
+    print(report.tables(results))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,55 @@
+#include "base/fail.h"
+#include "base/text.h"
+#include "cli/commands.h"
+#include "cli/model.h"
+#include "cli/output.h"
+#include "pjrun/runtime.h"
+#include "program/shapes/solve.h"
+
+namespace pjrun::cli {
+namespace {
+
+std::vector<BundledCode> compile_with_progress(const CommandLine& line) {
+  const ProgressEraser eraser;
+  return make_runtime(line).compile(line.model, line.targets, *line.output, line.load);
+}
+
+}  // namespace
+
+Json to_json(const std::vector<BundledCode>& pieces) {
+  Json list = Json::array();
+  for (const BundledCode& code : pieces) {
+    list.push_back({{"target", code.target},
+                    {"platform", code.platform},
+                    {"engine", to_string(code.engine)},
+                    {"dimensions", code.dimensions},
+                    {"memory_needed", or_null(code.memory_needed)},
+                    {"memory_available", or_null(code.memory_available)},
+                    {"fits", or_null(code.fits())}});
+  }
+  return list;
+}
+
+void print_bundled_code(const std::vector<BundledCode>& pieces) {
+  Table rows = {{"TARGET", "ENGINE", "SHAPES", "NEEDS", "HAS", "FITS"}};
+  for (const BundledCode& code : pieces) {
+    rows.push_back({code.target, std::string(to_string(code.engine)),
+                    code.dimensions.empty() ? "fixed" : to_string(code.dimensions),
+                    size_or_dash(code.memory_needed), size_or_dash(code.memory_available),
+                    !code.fits()   ? "-"
+                    : *code.fits() ? "yes"
+                                   : "NO"});
+  }
+  print_table(rows);
+}
+
+void compile(const CommandLine& line) {
+  std::error_code no_such_file;
+  if (std::filesystem::equivalent(line.model, *line.output, no_such_file))
+    reject("the output would replace the model; give -o another name");
+  const std::vector<BundledCode> pieces = compile_with_progress(line);
+  line.json ? print_json({{"output", *line.output}, {"code", to_json(pieces)}})
+            : print_bundled_code(pieces);
+}
+
+}  // namespace pjrun::cli

@@ -1,0 +1,128 @@
+#include <numeric>
+
+#include "base/fail.h"
+#include "base/host.h"
+#include "base/text.h"
+#include "engine/direct/direct_engine.h"
+#include "machine/instruction_set.h"
+#include "pjrt/compile_options.h"
+#include "pjrun/topology.h"
+#include "plugins/search.h"
+#include "program/shapes/solve.h"
+#include "runtime/compile_tasks.h"
+#include "runtime/compiler.h"
+#include "runtime/runtime_state.h"
+
+namespace pjrun {
+namespace {
+
+void compile_for_cpu(Runtime::State& runtime, const Program& program, bool native,
+                     LoadOptions options, Bundle::Entry& entry) {
+  if (!native && processor_name == "x86_64") options.compile_flags["xla_cpu_max_isa"] = "AVX2";
+  const plugins::Selection device =
+      runtime.registry.widen(runtime.registry.select("cpu"), program.info().device_count);
+  // Handlers need exist only where it runs, and the plugin's process has stand-ins.
+  const Code code =
+      compile_code({program, device, options, runtime.options, runtime.cache, /*runs_here=*/false});
+  if (code.bytes.view().empty())
+    fail(ErrorCode::unimplemented,
+         "the plugin cannot hand out its machine code under these options");
+  const bool is_direct = code.engine == Engine::direct;
+  entry.code = code.bytes;
+  entry.about.engine = code.engine;
+  entry.about.memory_needed = code.bytes_needed;
+  entry.plugin = plugins::fingerprint(device.provider->recipe().plugin);
+  entry.features = native ? native_features()
+                          : baseline_features(is_direct ? direct::machine_code_of(code.bytes.view())
+                                                        : std::string(code.bytes.view()));
+}
+
+void compile_for_gpu(Runtime::State& runtime, const Program& program, const Topology& topology,
+                     const LoadOptions& options, Bundle::Entry& entry) {
+  const int count = program.info().device_count;
+  if (count > topology.device_count())
+    reject("it is sharded over {} devices, and the topology has {}", count,
+           topology.device_count());
+  if (!topology.target()) reject("the topology does not describe its GPU");
+  if (options.engine == Engine::direct) reject("the direct engine runs only on the CPU");
+
+  const std::filesystem::path plugin = runtime.registry.find_compiler(topology.platform());
+  const auto recipe =
+      plugins::ClientRecipe::make(plugin, topology.platform(), runtime.options, "/");
+  Attributes flags = options.compile_flags;
+  if (topology.platform() == "cuda") {
+    const plugins::Backend* backend = plugins::backend_of_file(plugin);
+    const plugins::CudaSetup cuda = plugins::find_cuda_for(
+        plugin, (backend != nullptr ? backend : plugins::backend_named("cuda"))->cuda_major,
+        runtime.registry.surroundings());
+    if (!cuda.ptxas)
+      fail(ErrorCode::not_found,
+           "there is no ptxas of the plugin's CUDA version; run 'pjrun install cuda', or set "
+           "PJRUN_CUDA_PATH");
+    flags.insert(cuda.compile_flags.begin(), cuda.compile_flags.end());
+  }
+  std::vector<int> ids(count);
+  std::iota(ids.begin(), ids.end(), 0);
+  const Worker worker = {runtime.options.worker, runtime.options.compile_timeout,
+                         runtime.options.on_compile_progress};
+  const Message reply = worker.run(deviceless_compile_task.name,
+                                   {recipe.encode(), program.module().view(),
+                                    pjrt::encode_compile_options(ids, flags), topology.to_proto()});
+  entry.code = reply.at(0);
+  entry.about.memory_needed = parse_number<std::int64_t>(reply.at(1).view());
+  entry.about.memory_available = topology.target()->memory_bytes();
+  entry.plugin = plugins::fingerprint(plugin);
+  entry.features = {topology.target()->compute_capability()};
+}
+
+Bundle::Entry compile_for_target(Runtime::State& runtime, const Program& program,
+                                 std::string_view target, const Dimensions& dimensions,
+                                 const LoadOptions& options) {
+  const std::string name = lowercase(target);
+  const bool is_cpu = name == "cpu" || name == "cpu:x86-64-v3" || name == "cpu:native";
+  if (!is_cpu && name.starts_with("cpu:"))
+    reject("the CPU targets are cpu, which is cpu:x86-64-v3, and cpu:native");
+  const std::optional<Topology> topology =
+      is_cpu ? std::nullopt : std::optional(Topology::parse(target));
+  const std::string platform = is_cpu ? "cpu" : topology->platform();
+  if (!program.runs_on(platform))
+    reject("it was exported for {}; export it with platforms=[\"{}\"]",
+           list_of(program.info().platforms), platform);
+
+  const Program fixed =
+      program.specialize(platform, shapes_for(program.info().signature.inputs, dimensions));
+  Bundle::Entry entry = {
+      .about = {.target = std::string(target), .platform = platform, .dimensions = dimensions},
+      .vjp_order = options.vjp_order,
+      .input_shapes = input_shapes_of(fixed)};
+  is_cpu ? compile_for_cpu(runtime, fixed, name == "cpu:native", options, entry)
+         : compile_for_gpu(runtime, fixed, *topology, options, entry);
+  return entry;
+}
+
+}  // namespace
+
+std::vector<BundledCode> Runtime::compile(const std::filesystem::path& path,
+                                          const std::vector<std::string>& targets,
+                                          const std::filesystem::path& output,
+                                          const LoadOptions& options) const {
+  const Model model = while_doing("cannot load " + path.native(),
+                                  [&] { return Model::read(path, options.vjp_order); });
+  if (targets.empty()) reject("a bundle needs a target");
+  Bundle bundle = {model.source};
+  std::vector<BundledCode> report;
+  for (const std::string& target : targets) {
+    for (const Dimensions& dimensions :
+         options.shapes.empty() ? std::vector<Dimensions>(1) : options.shapes) {
+      bundle.entries.push_back(while_doing(
+          fmt::format("cannot compile {} for {}", path.native(), printable(target)),
+          [&] { return compile_for_target(*state_, model.program, target, dimensions, options); }));
+      report.push_back(bundle.entries.back().about);
+    }
+  }
+  while_doing("cannot write " + output.native(),
+              [&] { replace_file(output, [&](const File& file) { bundle.write(file); }); });
+  return report;
+}
+
+}  // namespace pjrun

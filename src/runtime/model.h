@@ -1,0 +1,24 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+
+#include "program/program.h"
+#include "runtime/bundle.h"
+
+namespace pjrun {
+
+/// Anything that users give as a model: a program, or a bundle around one.
+struct Model {
+  Model(const SharedBytes& file, int vjp_order);
+  static Model read(const std::filesystem::path& path, int vjp_order = 0);
+
+  ProgramInfo info() const;
+
+  /// Null unless the file is a bundle.
+  std::shared_ptr<const Bundle> bundle;
+  SharedBytes source;
+  Program program;
+};
+
+}  // namespace pjrun

@@ -1,0 +1,141 @@
+"""The real GPU plugins, on a machine that need not have a GPU."""
+
+import json
+import os
+import subprocess
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from harness import BUILD, export, samples
+from jax import lax
+from jax.sharding import AbstractMesh, NamedSharding
+from jax.sharding import PartitionSpec as P
+
+WHEELS = BUILD / "wheels"
+FAKES = BUILD / "tests/fakes"
+CUDA_VERSIONS = ["0.11.2", "0.12.2"]
+
+
+def cuda_plugin(version):
+    return WHEELS / f"cuda-{version}/jax_plugins/xla_cuda13/xla_cuda_plugin.so"
+
+
+def spec(*shape, dtype=jnp.float32, sharding=None):
+    return jax.ShapeDtypeStruct(shape, dtype, sharding=sharding)
+
+
+EIGHT = AbstractMesh((8,), ("gpus",))
+HEADS = spec(2, 128, 4, 64, dtype=jnp.bfloat16)
+PROGRAMS = {
+    "elementwise": (lambda x: jnp.tanh(x) * 2, spec(1024)),
+    "matmul": (jnp.matmul, *[spec(512, 512, dtype=jnp.bfloat16)] * 2),
+    "attention": (jax.nn.dot_product_attention, HEADS, HEADS, HEADS),
+    "convolution": (
+        lambda x, k: lax.conv(x, k, (1, 1), "SAME"),
+        spec(2, 8, 32, 32),
+        spec(8, 8, 3, 3),
+    ),
+    "cholesky": (jnp.linalg.cholesky, spec(64, 64)),
+    "all_reduce": (
+        jax.shard_map(lambda x: lax.psum(x, "gpus"), mesh=EIGHT, in_specs=P("gpus"), out_specs=P()),
+        spec(8, 256, sharding=NamedSharding(EIGHT, P("gpus"))),
+    ),
+}
+
+
+def compile_for(pjrun, exported, *targets):
+    (pjrun.folder / "model").write_bytes(exported.serialize())
+    options = [word for target in targets for word in ["--target", target]]
+    done = pjrun.command("compile", "model", *options, "-o", "bundle", "--json")
+    assert (done.returncode, done.stderr) == (0, "")
+    return json.loads(done.stdout)["code"]
+
+
+@pytest.fixture
+def with_cuda(monkeypatch, tmp_path):
+    """Makes a version of the plugin the one in the active environment."""
+
+    def activate(version):
+        packages = tmp_path / "venv/lib/python3.12/site-packages"
+        packages.mkdir(parents=True)
+        (packages / "jax_plugins").symlink_to(WHEELS / f"cuda-{version}/jax_plugins")
+        (packages / "nvidia").symlink_to(WHEELS / "ptxas/nvidia")
+        monkeypatch.setenv("VIRTUAL_ENV", str(tmp_path / "venv"))
+
+    return activate
+
+
+@pytest.mark.parametrize("version", CUDA_VERSIONS)
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_compiles_for_an_h100(pjrun, with_cuda, name, version):
+    with_cuda(version)
+    (code,) = compile_for(pjrun, export(*PROGRAMS[name], platforms=["cuda"]), "h100:1x1x8")
+    assert code["fits"] and code["memory_needed"] > 0
+    assert b"sm_90" in (pjrun.folder / "bundle").read_bytes() or name == "all_reduce"
+
+
+def test_reports_what_does_not_fit(pjrun, with_cuda):
+    with_cuda("0.12.2")
+    exported = export(jnp.negative, spec(12_000, 1_000_000), platforms=["cuda"])
+    report = compile_for(pjrun, exported, "a100", "h200", "b200")
+    assert [code["fits"] for code in report] == [False, True, True]
+    assert report[0]["memory_needed"] >= 96e9
+
+
+def test_a_bundle_for_a_gpu_and_the_cpu_runs_on_the_cpu(pjrun, with_cuda):
+    with_cuda("0.12.2")
+    args = samples(["spd 4"])
+    compile_for(pjrun, export(jnp.linalg.inv, *args, platforms=["cuda", "cpu"]), "h100", "cpu")
+    pjrun.check((pjrun.folder / "bundle").read_bytes(), args, jnp.linalg.inv(*args))
+
+
+@pytest.mark.parametrize("version", CUDA_VERSIONS)
+def test_topologies_agree_with_the_plugins(version):
+    environment = os.environ | {"PJRUN_TEST_CUDA_PLUGIN": str(cuda_plugin(version))}
+    command = [BUILD / "pjrun_tests", "--gtest_filter=RealCudaPlugin.*"]
+    done = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
+    assert done.returncode == 0 and "SKIPPED" not in done.stdout, done.stdout
+
+
+@pytest.mark.skipif(os.path.exists("/dev/nvidiactl"), reason="this machine has a GPU")
+def test_plugins_without_their_hardware_stay_out_of_the_way(pjrun, monkeypatch):
+    monkeypatch.setenv("XDG_DATA_HOME", str(pjrun.folder))
+    installed = pjrun.folder / "pjrun/plugins"
+    installed.mkdir(parents=True)
+    for name, wheel in [("cuda13", "cuda-0.12.2"), ("rocm", "rocm"), ("oneapi", "oneapi")]:
+        (installed / name).symlink_to(WHEELS / wheel)
+    args = samples([(3,)])
+    exported = export(jnp.sin, *args, platforms=["cuda", "rocm", "cpu"])
+    pjrun.check(exported, args, np.sin(*args))
+
+    report = {
+        b["name"]: b for b in json.loads(pjrun.command("doctor", "--json").stdout)["backends"]
+    }
+    for name, device in [("cuda13", "nvidia"), ("rocm", "amd"), ("oneapi", "intel")]:
+        (candidate,) = report[name]["candidates"]
+        assert report[name]["hardware_absent"] and candidate["next_step"] and not candidate["taken"]
+        assert "cpu:0" in pjrun.refusal(exported, args, "--device", device)
+
+
+def test_cusolvers_handlers_give_jaxs_results_on_a_fake_gpu(pjrun, monkeypatch):
+    def routines(square, wide):
+        vectors, values = lax.linalg.eigh(square)
+        results = [lax.linalg.cholesky(square), lax.linalg.lu(wide), jnp.linalg.qr(wide.mT)]
+        results += [jnp.linalg.solve(square, wide), (vectors * values[:, None]) @ vectors.mT]
+        for algorithm in [None, lax.linalg.SvdAlgorithm.QR]:
+            for a in [wide, wide.mT]:
+                u, s, vt = lax.linalg.svd(a, full_matrices=False, algorithm=algorithm)
+                results += [(u * s[:, None]) @ vt]
+                results += [lax.linalg.svd(a, compute_uv=False, algorithm=algorithm)]
+        return results
+
+    plugin = pjrun.folder / "gpu.so"
+    plugin.write_bytes((FAKES / "libfake_plugin.so").read_bytes())
+    plugin.with_suffix(".so.habits").write_text("cuda")
+    monkeypatch.setenv("LD_LIBRARY_PATH", str(FAKES))
+    args = samples(["spd 2 4", (2, 4, 6)])
+    pjrun.check(
+        export(routines, *args, platforms=["cuda"]), args, routines(*args), "--plugin", plugin
+    )
