@@ -3,7 +3,7 @@
 JOBS ?= $(shell nproc)
 BUILD = cmake --build --preset release --parallel $(JOBS)
 
-.PHONY: build demo test packages clean
+.PHONY: build demo test bench gpu-kit gpu-check packages clean
 
 build: build/build.ninja | packages
 	$(BUILD) --target pjrun pjrun_command
@@ -15,6 +15,20 @@ demo: build
 test: build
 	$(BUILD)
 	ctest --preset release --parallel $(JOBS)
+
+bench: build
+	$(BUILD) --target plain_pjrt_loop machine_peak
+	tools/install-packages time
+	tools/python-environment tools/requirements-peers.txt
+	build/venv/bin/python benchmarks/compare.py
+
+gpu-kit: build
+	$(BUILD) --target pjrun_device_tests
+	tools/make-gpu-kit
+
+# A kit that came from another machine, with no build beside it, is used as it is.
+gpu-check: $(if $(wildcard build-gpu),$(if $(wildcard build/build.ninja),gpu-kit),gpu-kit)
+	python3 tests/gpu/check.py build-gpu
 
 packages:
 	@tools/install-packages $$(cat tools/apt-packages.txt)

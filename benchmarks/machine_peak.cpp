@@ -57,8 +57,7 @@ int main() {
       keep(sums[0] + sums[1]);
     }
   };
-  const auto flops =
-      static_cast<double>(2 * sizeof(Lanes) / sizeof(float) * chain_count * round_count * cores);
+  const double flops = 2.0 * sizeof(Lanes) / sizeof(float) * chain_count * round_count * cores;
   std::printf("{\"flops\": %g, \"bytes_per_second\": %g}\n",
               flops / seconds_on_all_cores(cores, multiply_and_add),
               sweep_count * working_set_bytes / seconds_on_all_cores(cores, read));

@@ -5,6 +5,7 @@ on stdin it calls the program for that long, with its inputs resident, and print
 {"p50_us": ..., "p99_us": ...}.
 """
 
+import contextlib
 import json
 import pathlib
 import sys
@@ -129,7 +130,8 @@ def percentiles(call: Callable[[], Any], seconds: float) -> dict[str, float]:
 def main(peer: str, folder: str, results: str) -> None:
     family, variant = peer.split("-")
     prepare = {"jax": prepare_jax, "iree": prepare_iree, "onnx": prepare_onnx}[family]
-    call, to_arrays, compile_seconds = prepare(pathlib.Path(folder), variant)
+    with contextlib.redirect_stdout(sys.stderr):
+        call, to_arrays, compile_seconds = prepare(pathlib.Path(folder), variant)
     np.savez(results, *to_arrays(call()))
     print(json.dumps({"compile_s": compile_seconds}), flush=True)
     for line in sys.stdin:

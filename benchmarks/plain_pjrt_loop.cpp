@@ -88,7 +88,7 @@ void serve(const std::filesystem::path& folder, const std::filesystem::path& res
             .raw());
   }
   save_results(code, buffers, program.info().signature.outputs, results);
-  std::cout << fmt::format(R"({{"compile_s": {}}})", compile_time.count()) << std::endl;
+  std::cout << fmt::format(R"({{"compile_s": {}}})", compile_time.count()) << '\n' << std::flush;
 
   Loop loop(code, arguments);
   std::vector<double> times;
@@ -102,7 +102,8 @@ void serve(const std::filesystem::path& folder, const std::filesystem::path& res
     std::ranges::sort(times);
     std::cout << fmt::format(R"({{"p50_us": {}, "p99_us": {}}})", times[times.size() / 2],
                              times[times.size() * 99 / 100])
-              << std::endl;
+              << '\n'
+              << std::flush;
   }
 }
 

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from itertools import pairwise
 from typing import Any
 
 # diffrax's default is a host callback, which cannot be exported.
@@ -66,7 +67,7 @@ def policy() -> Program:
         return x @ w[4] + w[5]
 
     weights = [
-        w for m, n in zip(sizes, sizes[1:]) for w in (normal(m, n, scale=0.1), normal(n, scale=0.1))
+        w for m, n in pairwise(sizes) for w in (normal(m, n, scale=0.1), normal(n, scale=0.1))
     ]
     return f, [normal(1, 48), *weights]
 
@@ -217,7 +218,7 @@ def transformer(tokens: int, layers: int = 4, width: int = 384, heads: int = 6) 
         return (x - x.mean(-1, keepdims=True)) * lax.rsqrt(x.var(-1, keepdims=True) + 1e-5)
 
     def f(x: Array, *w: Array) -> Any:
-        for qkv, out, up, down in zip(w[::4], w[1::4], w[2::4], w[3::4]):
+        for qkv, out, up, down in zip(w[::4], w[1::4], w[2::4], w[3::4], strict=True):
             q, k, v = (t.reshape(tokens, heads, -1) for t in jnp.split(norm(x) @ qkv, 3, -1))
             p = jax.nn.softmax(jnp.einsum("thd,shd->hts", q, k) / 8)
             x = x + jnp.einsum("hts,shd->thd", p, v).reshape(tokens, width) @ out
@@ -250,7 +251,7 @@ def cnn() -> Program:
 
     return f, [
         normal(1, 128, 128, 3),
-        *(normal(3, 3, m, n, scale=0.05) for m, n in zip(channels, channels[1:])),
+        *(normal(3, 3, m, n, scale=0.05) for m, n in pairwise(channels)),
     ]
 
 

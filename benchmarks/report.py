@@ -81,7 +81,8 @@ def peak_table(results: Results) -> str:
             for rate, key in zip(rates, ["flops", "bytes_per_second"], strict=True)
         ]
         rows.append([name, number(rates[0] / 1e9), shares[0], number(rates[1] / 1e9), shares[1]])
-    measured = f"\nMeasured peak: {peak['flops'] / 1e9:.0f} GFLOP/s, {peak['bytes_per_second'] / 1e9:.0f} GB/s.\n"
+    arithmetic, bandwidth = peak["flops"] / 1e9, peak["bytes_per_second"] / 1e9
+    measured = f"\nMeasured peak: {arithmetic:.0f} GFLOP/s, {bandwidth:.0f} GB/s.\n"
     return table(["Program", "GFLOP/s", "of peak", "GB/s", "of peak"], rows) + measured
 
 

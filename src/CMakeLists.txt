@@ -27,6 +27,7 @@ add_custom_command(
 
 # Everything but the fronts. The command, the worker and the tests link it statically.
 add_library(pjrun_core STATIC ${sources} ${schema_headers} ${generated}/build_id.cpp)
+pjrun_compile_by_folder(pjrun_core)
 target_include_directories(pjrun_core PUBLIC ${PROJECT_SOURCE_DIR}/include .)
 target_include_directories(pjrun_core SYSTEM PUBLIC ${generated} PRIVATE ${PJRUN_PMIX_INCLUDE_DIRS})
 target_compile_options(pjrun_core PRIVATE -ffunction-sections -fno-semantic-interposition)
@@ -38,6 +39,8 @@ cmake_path(RELATIVE_PATH CMAKE_INSTALL_FULL_LIBDIR BASE_DIRECTORY ${CMAKE_INSTAL
            OUTPUT_VARIABLE lib_from_bin)
 set_source_files_properties(base/host.cpp PROPERTIES COMPILE_DEFINITIONS
   "PJRUN_VERSION=\"${PROJECT_VERSION}\";PJRUN_SUPPORT_FROM_BIN=\"${lib_from_bin}/pjrun\"")
+set_source_files_properties(kernels/product_kernel.cpp PROPERTIES COMPILE_OPTIONS
+  "-O2;-ffp-contract=fast;-Wno-psabi;-fno-sanitize=all")
 
 add_library(pjrun SHARED $<TARGET_OBJECTS:pjrun_core>)
 add_library(pjrun::pjrun ALIAS pjrun)
@@ -54,6 +57,7 @@ set_target_properties(pjrun_worker PROPERTIES OUTPUT_NAME pjrun-worker
 
 file(GLOB command_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(pjrun_command ${command_sources})
+pjrun_compile_by_folder(pjrun_command)
 target_link_libraries(pjrun_command PRIVATE pjrun_core CLI11::CLI11)
 set_target_properties(pjrun_command PROPERTIES OUTPUT_NAME pjrun)
 

@@ -39,3 +39,7 @@ gtest_discover_tests(pjrun_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
 add_executable(pjrun_conformance conformance/main.cpp conformance/rules.cpp)
 target_link_libraries(pjrun_conformance PRIVATE pjrun_core)
 add_dependencies(pjrun_conformance pjrun_worker)
+
+add_executable(pjrun_device_tests gpu/device_test.cpp)
+target_link_libraries(pjrun_device_tests PRIVATE pjrun::pjrun GTest::gtest_main)
+target_compile_options(pjrun_device_tests PRIVATE -O0)

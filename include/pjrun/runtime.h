@@ -39,6 +39,10 @@ class PJRUN_API Runtime {
                                    const std::filesystem::path& output,
                                    const LoadOptions& options = {}) const;
 
+  /// Writes STEM.o and STEM.h, which a C program links with nothing but libc and libm.
+  void compile_to_c(const std::filesystem::path& model, std::string_view target,
+                    const std::filesystem::path& stem, LoadOptions options = {}) const;
+
   /// An array over the caller's own row-major memory on that device, which must not change while
   /// the array or a run uses it; `data` is dropped after that. Runs wait for the work that is now
   /// on `stream`, a CUstream. Host memory is copied unless it is aligned to 64 bytes.

@@ -80,7 +80,7 @@ bool ArrayView::fits(const ArrayType& type) const {
 
 std::string to_string(const ArrayView& view) {
   const std::size_t count = view.bytes().size() / byte_size(view.element());
-  const std::string values = count_of(count, fmt::format("{} value", to_string(view.element())));
+  std::string values = count_of(count, fmt::format("{} value", to_string(view.element())));
   if (!view.shape()) return values;
   const ArrayType type(view.element(), Shape(view.shape()->begin(), view.shape()->end()));
   return view.fits(type) ? to_string(type) : fmt::format("{} given as {}", values, to_string(type));

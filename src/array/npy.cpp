@@ -68,7 +68,7 @@ ElementType element_for(std::string_view dtype) {
   reject("its dtype '{}' is not a numeric type that JAX has", printable(dtype));
 }
 
-Shape parse_shape(std::string_view header) {
+Shape parse_shape_tuple(std::string_view header) {
   const std::string_view value = value_after(header, "shape");
   const std::size_t end = value.find(')');
   if (!value.starts_with('(') || end == std::string_view::npos) {
@@ -138,7 +138,7 @@ NamedArray read_npy(const ReadExactly& read, std::size_t size) {
   std::string_view dtype = parse_descr(header);
   const bool big_endian = dtype.starts_with('>');
   if (dtype.find_first_of("<>|=") == 0) dtype.remove_prefix(1);
-  const ArrayType type(element_for(dtype), parse_shape(header));
+  const ArrayType type(element_for(dtype), parse_shape_tuple(header));
   if (size != type.byte_size()) {
     reject("it is {}: a {} array takes {} bytes, and it holds {}",
            size < type.byte_size() ? "truncated" : "damaged, or several arrays in a row",

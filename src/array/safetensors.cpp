@@ -17,11 +17,11 @@ namespace {
 using enum ElementType;
 using nlohmann::json;
 
-constexpr std::size_t max_header_bytes = 100'000'000;  // The format's own limit.
+constexpr std::size_t max_json_bytes = 100'000'000;  // The format's own limit.
 constexpr int max_header_depth = 8;
 constexpr std::string_view metadata_key = "__metadata__";
 
-constexpr auto dtypes = std::to_array<std::pair<ElementType, std::string_view>>({
+constexpr auto dtype_names = std::to_array<std::pair<ElementType, std::string_view>>({
     {boolean, "BOOL"},
     {int8, "I8"},
     {int16, "I16"},
@@ -96,7 +96,7 @@ Shape whole_numbers(const json& entry, const char* key) {
 Entry parse_entry(const std::string& name, const json& entry, std::size_t data_size) {
   const auto dtype = entry.find("dtype");
   if (dtype == entry.end() || !dtype->is_string()) reject("it has no 'dtype'");
-  const auto element = first_for(dtypes, dtype->get<std::string>());
+  const auto element = first_for(dtype_names, dtype->get<std::string>());
   if (!element) reject("pjrun does not read its dtype, {}", printable(dtype->get<std::string>()));
   const ArrayType type(*element, whole_numbers(entry, "shape"));
   const Shape offsets = whole_numbers(entry, "data_offsets");
@@ -115,7 +115,7 @@ Entry parse_entry(const std::string& name, const json& entry, std::size_t data_s
 
 bool looks_like_safetensors(std::string_view bytes) {
   return bytes.size() > 8 && bytes[8] == '{' &&
-         load_unaligned<std::uint64_t>(bytes.data()) <= max_header_bytes;
+         load_unaligned<std::uint64_t>(bytes.data()) <= max_json_bytes;
 }
 
 std::vector<NamedArray> read_safetensors(std::string_view bytes) {
@@ -163,7 +163,7 @@ void write_safetensors(const File& file, std::span<const NamedArray> arrays) {
   std::size_t offset = 0;
   for (const NamedArray* named : order) {
     const ArrayType& type = named->array.type();
-    const auto dtype = second_for(dtypes, type.element());
+    const auto dtype = second_for(dtype_names, type.element());
     if (!dtype) reject("safetensors has no {}; write an .npz file", to_string(type.element()));
     if (named->name == metadata_key) reject("safetensors reserves the name {}", metadata_key);
     header[named->name] = {{"dtype", *dtype},

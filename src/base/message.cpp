@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 
 #include "base/byte_reader.h"
 
@@ -36,11 +37,14 @@ void write_message(const File& file, const MessageView& parts) {
 Message read_message(const SharedBytes& bytes) {
   ByteReader reader(bytes.view());
   Message parts;
-  for (bool more = true; more;) {
+  for (std::optional<std::uint64_t> left; left != 0;) {
     const auto header = reader.read<PartHeader>();
+    if (left && header.parts_left != *left - 1) reject("the message's parts are miscounted");
+    left = header.parts_left;
     parts.push_back(bytes.share(reader.take(header.size)));
-    reader.take(padding_after(header.size));
-    more = header.parts_left != 0;
+    const std::string_view padding = reader.take(padding_after(header.size));
+    if (padding.find_first_not_of('\0') != std::string_view::npos)
+      reject("the message's padding is damaged");
   }
   if (!reader.done()) reject("the message has bytes after its last part");
   return parts;

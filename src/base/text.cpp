@@ -55,6 +55,15 @@ std::string count_of(std::size_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
+std::string c_identifier(std::string_view text) {
+  std::string name;
+  for (const char c : text) {
+    const bool is_kept = (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9');
+    if (is_kept || !name.ends_with('_')) name += is_kept ? c : '_';
+  }
+  return name;
+}
+
 std::string format_ranges(std::span<const int> numbers) {
   std::string text;
   for (std::size_t first = 0, last = 0; first < numbers.size(); first = ++last) {

@@ -25,6 +25,9 @@ std::string list_of(std::span<const std::string> items, std::size_t max_shown = 
 /// "1 array" or "3 arrays".
 std::string count_of(std::size_t count, std::string_view noun);
 
+/// With an underscore in place of each run of anything but ASCII letters and digits.
+std::string c_identifier(std::string_view text);
+
 /// Sorted numbers, such as "0-3,8".
 std::string format_ranges(std::span<const int> numbers);
 

@@ -24,7 +24,7 @@ struct ZipMember {
 };
 
 /// Visits each file in the archive. One that the visitor reads to its end has its CRC checked.
-void read_zip(std::string_view archive, const std::function<void(const ZipMember&)>& visit);
+void read_zip(std::string_view bytes, const std::function<void(const ZipMember&)>& visit);
 
 struct ZipContents {
   std::string name;

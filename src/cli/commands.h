@@ -31,6 +31,7 @@ struct CommandLine {
 
   std::optional<std::string> profile;
   std::vector<std::string> targets = {"cpu"};
+  std::string emit = "bundle";
   std::string topology;
   bool no_compile = false;
   std::string cache_action = "list";
@@ -42,6 +43,7 @@ struct CommandLine {
 
 void run(const CommandLine& line);
 void bench(const CommandLine& line);
+void tune(const CommandLine& line);
 void inspect(const CommandLine& line);
 void compile(const CommandLine& line);
 void topology(const CommandLine& line);

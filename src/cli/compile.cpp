@@ -14,6 +14,20 @@ std::vector<BundledCode> compile_with_progress(const CommandLine& line) {
   return make_runtime(line).compile(line.model, line.targets, *line.output, line.load);
 }
 
+void emit_c(const CommandLine& line) {
+  if (line.targets.size() != 1) reject("--emit c takes one target");
+  std::filesystem::path stem = *line.output;
+  if (stem.extension() == ".o" || stem.extension() == ".h" || stem.extension() == ".c")
+    stem.replace_extension();
+  {
+    const ProgressEraser eraser;
+    make_runtime(line).compile_to_c(line.model, line.targets[0], stem, line.load);
+  }
+  const std::string name = stem;
+  line.json ? print_json({{"header", name + ".h"}, {"object", name + ".o"}})
+            : fmt::print("wrote {0}.h and {0}.o\n", name);
+}
+
 }  // namespace
 
 Json to_json(const std::vector<BundledCode>& pieces) {
@@ -44,6 +58,7 @@ void print_bundled_code(const std::vector<BundledCode>& pieces) {
 }
 
 void compile(const CommandLine& line) {
+  if (line.emit == "c") return emit_c(line);
   std::error_code no_such_file;
   if (std::filesystem::equivalent(line.model, *line.output, no_such_file))
     reject("the output would replace the model; give -o another name");

@@ -35,6 +35,7 @@ class Parser {
     app_.footer("Example:\n  pjrun run step.jaxexport x.npy u=f32[4]=1,2,3,4 -o out.npz");
     add_run();
     add_bench();
+    add_tune();
     add_inspect();
     add_compile();
     add_hardware_commands();
@@ -63,8 +64,8 @@ class Parser {
 
   template <class Enum>
   static void add_choice(CLI::App& command, const char* name,
-                         const std::map<std::string, Enum>& choices, std::function<void(Enum)> take,
-                         const char* help) {
+                         const std::map<std::string, Enum>& choices,
+                         const std::function<void(Enum)>& take, const char* help) {
     command
         .add_option_function<std::string>(
             name, [choices, take](const std::string& text) { take(choices.at(lowercase(text))); },
@@ -211,6 +212,16 @@ class Parser {
                    "step.jaxexport --json");
   }
 
+  void add_tune() {
+    CLI::App& command =
+        add_command("tune", "Time the engines and options, and remember the fastest", tune);
+    add_model_options(command);
+    add_input_options(command);
+    command.add_option("--seconds", line_.seconds, "How long to spend timing")
+        ->check(CLI::Range(0.0, 86400.0));
+    command.footer(std::string(input_help) + "Example:\n  pjrun tune step.jaxexport x.npy u.npy");
+  }
+
   void add_inspect() {
     CLI::App& command =
         add_command("inspect", "Show a model's signature, and how it would run", inspect);
@@ -225,6 +236,10 @@ class Parser {
         .add_option("--target", line_.targets,
                     "cpu (the default), cpu:native, or a GPU topology such as h100:1x1x8")
         ->allow_extra_args(false);
+    command
+        .add_option("--emit", line_.emit,
+                    "c writes an object file and a header, named after the output")
+        ->check(CLI::IsMember({"bundle", "c"}));
     command.add_option("-o,--output", line_.output, "The file to write")
         ->type_name("FILE")
         ->required();

@@ -22,7 +22,8 @@ void register_handlers(const CommandLine& line, const std::string& platform) {
   }
 }
 
-/// Empty if nothing tells them.
+}  // namespace
+
 std::optional<std::vector<Shape>> input_shapes(const CommandLine& line, const Leaves& inputs,
                                                std::span<const std::optional<Argument>> arguments) {
   Dimensions values;
@@ -37,7 +38,10 @@ std::optional<std::vector<Shape>> input_shapes(const CommandLine& line, const Le
   return shapes;
 }
 
-}  // namespace
+void reject_symbolic_shapes(const ProgramInfo& program) {
+  reject("the model has symbolic shapes; give its inputs, or --shape with a value for: {}",
+         list_of(program.variables));
+}
 
 Model read_model(const CommandLine& line) {
   return while_doing("cannot load " + line.model,

@@ -25,6 +25,11 @@ struct Argument {
 std::vector<std::optional<Argument>> read_arguments(const CommandLine& line, const Leaves& inputs,
                                                     bool all_needed);
 
+/// From --shape or the arguments. Empty if nothing tells them.
+std::optional<std::vector<Shape>> input_shapes(const CommandLine& line, const Leaves& inputs,
+                                               std::span<const std::optional<Argument>> arguments);
+[[noreturn]] void reject_symbolic_shapes(const ProgramInfo& program);
+
 /// A runtime for the command's options. It shows a compile's progress on a terminal.
 Runtime make_runtime(const CommandLine& line);
 

@@ -102,6 +102,10 @@ struct Allocation {
   std::size_t alignment;
   void* data;
 };
+struct Task {
+  void (*run)(void*);
+  void* data;
+};
 struct Release {
   std::size_t size;
   void* data;

@@ -15,6 +15,7 @@ using ffi::Details;
 using ffi::Failure;
 using ffi::HandleArgs;
 using ffi::Release;
+using ffi::Task;
 
 struct HostFailure {
   std::string message;
@@ -29,10 +30,6 @@ struct HostFuture {
   std::shared_ptr<HostFuture> for_caller;
 };
 
-struct Task {
-  void (*run)(void*);
-  void* data;
-};
 struct Nothing {};
 
 Failure* make_failure(const char* message, std::uint32_t code) {

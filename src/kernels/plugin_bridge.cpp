@@ -6,6 +6,7 @@
 #include "base/fail.h"
 #include "kernels/registry.h"
 #include "pjrt/extensions.h"
+#include "program/call_site.h"
 
 // A plugin takes a handler as a bare function pointer, so each gets one from a fixed set.
 
@@ -66,6 +67,10 @@ void register_with_plugin(const pjrt::Plugin& plugin, std::span<const std::strin
                                  platform);
     }
   }
+}
+
+void register_products(const pjrt::Plugin& plugin) {
+  register_with_plugin(plugin, std::array{std::string(matrix_product_target)}, "cpu");
 }
 
 }  // namespace pjrun::kernels

@@ -34,7 +34,7 @@ const Handler* find_registered(const Key& key) {
   return entry == registry().handlers.end() ? nullptr : &entry->second;
 }
 
-bool try_add(const Key& key, Handler::Body body) {
+bool try_add(const Key& key, Handler::Body&& body) {
   const std::scoped_lock lock(registry().mutex);
   return registry().handlers.try_emplace(key, key.first, std::move(body)).second;
 }

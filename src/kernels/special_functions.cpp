@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
+#include <utility>
 
 #include "kernels/builtins.h"
 
@@ -19,7 +20,7 @@ double digamma(double x) {
     return x == std::floor(x) ? NAN : digamma(1 - x) - pi / std::tan(pi * (x - std::round(x)));
   // The recurrence, up to where the asymptotic series is exact in double.
   double shift = 0;
-  for (; x < 16; x += 1) shift += 1 / x;
+  while (x < 16) shift += 1 / std::exchange(x, x + 1);
   double series = 0;
   for (const double coefficient :
        {-691.0 / 32760, 1.0 / 132, -1.0 / 240, 1.0 / 252, -1.0 / 120, 1.0 / 12})

@@ -17,6 +17,6 @@ std::vector<std::string> native_features();
 std::vector<std::string> baseline_features(std::string_view code);
 
 /// Those that this processor lacks, or that have a name that is not known.
-std::vector<std::string> missing_features(std::span<const std::string> features);
+std::vector<std::string> missing_features(std::span<const std::string> wanted);
 
 }  // namespace pjrun

@@ -29,11 +29,9 @@ PJRT_Error* serve_get(Args& args, int timeout_ms, ErrorCode if_absent) noexcept 
     const std::optional<std::string> value =
         exchange.get(key, std::chrono::milliseconds(timeout_ms));
     if (!value) fail(if_absent, "no rank has put '{}'", printable(key));
-    args.value = new char[value->size() + 1];
+    args.value = std::make_unique<char[]>(value->size() + 1).release();  // NOLINT(*-c-arrays)
     args.value_size = value->copy(args.value, value->size());
-    args.value_deleter_callback = [](char* copy) {
-      delete[] copy;
-    };  // NOLINT(readability-non-const-parameter)
+    args.value_deleter_callback = [](char* copy) { delete[] copy; };
   });
 }
 

@@ -48,7 +48,8 @@ class Installer {
       const fs::path name = fs::path(member.name).lexically_normal();
       if (name.empty() || name.is_absolute() || *name.begin() == "..")
         reject("its member '{}' points outside it", printable(member.name));
-      if ((total += member.size) > max_unpacked_bytes)
+      total += member.size;
+      if (total > max_unpacked_bytes)
         reject("it unpacks to over {}", format_bytes(max_unpacked_bytes));
       fs::create_directories((packages_ / name).parent_path());
       write_atomically(packages_ / name, member.is_executable ? 0777 : 0666, [&](const File& file) {

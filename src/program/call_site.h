@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -32,6 +34,41 @@ struct CallSite {
 /// first argument. The plugin links only the C library's math functions, so this borrows the name
 /// of one that XLA never calls.
 inline constexpr std::string_view call_site_symbol = "nexttowardf";
+
+/// Another borrowed name. Its arguments are a ProductSizes, and the two operands.
+inline constexpr std::string_view matrix_product_symbol = "nexttoward";
+/// The same through the plugin, as an FFI target.
+inline constexpr std::string_view matrix_product_target = "pjrun_product";
+
+/// A run of places in the left operand, `stride` elements apart.
+struct ProductAxis {
+  std::int64_t count = 1;
+  std::int64_t stride = 0;
+};
+
+/// Blocks of a[rows, terms] times b[terms, columns], into a row-major result. Blocks and terms each
+/// have two axes, the slower first, so that a convolution can read its input in place. Bundles hold
+/// code with this in it, so its layout is fixed.
+struct ProductSizes {
+  std::int64_t element_bytes;
+  std::array<ProductAxis, 2> blocks;
+  ProductAxis rows;
+  std::array<ProductAxis, 2> terms;
+  std::int64_t columns;  ///< At least 2.
+  std::int64_t b_block_stride;
+  std::int64_t b_term_stride;
+  std::int64_t b_column_stride;
+
+  std::int64_t block_count() const noexcept { return blocks[0].count * blocks[1].count; }
+  std::int64_t term_count() const noexcept { return terms[0].count * terms[1].count; }
+  std::int64_t multiply_adds() const noexcept {
+    return block_count() * rows.count * term_count() * columns;
+  }
+};
+
+/// XLA's numbers for the calling convention of the borrowed names, and for the FFI.
+inline constexpr std::uint64_t original_call_version = 1;
+inline constexpr std::uint64_t ffi_call_version = 4;
 
 /// Whether XLA itself implements the target.
 bool is_xla_target(std::string_view target);

@@ -16,11 +16,23 @@ struct EntryValue {
   std::vector<std::string> dimensions;  ///< As in a Leaf.
 };
 
+/// What can be told of a program's work without compiling it. Each op counts once. The defaults
+/// are for text, which is not read so closely.
+struct Workload {
+  double multiply_adds = 0;
+  /// Whether it has a long sum that pjrun does not split itself.
+  bool needs_tree_sums = true;
+  /// Whether a reduction combines a few vectors' worth of elements into each result.
+  bool has_short_reductions = true;
+  bool has_loops = false;
+};
+
 /// What StableHLO, as text or bytecode, says of its `main`.
 struct EntryPoint {
   std::vector<EntryValue> parameters;
   std::vector<EntryValue> results;
   std::vector<std::string> custom_calls;
+  Workload workload;
   bool has_symbolic_shapes_inside = false;
   std::int64_t device_count = 1;
   std::int64_t replica_count = 1;

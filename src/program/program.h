@@ -38,6 +38,8 @@ class Program {
   /// The inputs that the compiled code takes, in its order.
   const std::vector<std::size_t>& used_inputs() const noexcept { return used_inputs_; }
 
+  const Workload& workload() const noexcept { return entry_.workload; }
+
   bool runs_on(std::string_view platform) const;
 
   /// The program for one platform and, if its shapes are symbolic, for these shapes of its inputs.

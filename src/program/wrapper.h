@@ -23,12 +23,22 @@ inline constexpr auto one_kernel_attributes =
     std::to_array<std::pair<std::string_view, std::string_view>>(
         {{"inlineable", "false"}, {"xla_cpu_small_call", "true"}});
 
+/// What computes the larger matrix products and convolutions.
+enum class Products {
+  by_xla,
+  by_rows,         ///< A loop of products with a vector, for code that may call nothing of pjrun's.
+  called_in_line,  ///< `matrix_product_symbol`
+  called_on_pool,  ///< `matrix_product_target`
+};
+
 struct WrapOptions {
   /// After the inputs comes a parameter for each result that `has_output_parameter`. It is
   /// aliased with that result, so the caller chooses where the result is written.
   bool output_parameters = false;
   /// Asks XLA's CPU compiler to emit the whole program as one function.
   bool one_kernel = false;
+  /// Any but the first also splits long sums.
+  Products products = Products::by_xla;
 };
 
 bool has_output_parameter(const ArrayType& result);

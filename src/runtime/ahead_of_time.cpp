@@ -3,6 +3,7 @@
 #include "base/fail.h"
 #include "base/host.h"
 #include "base/text.h"
+#include "engine/direct/c_source.h"
 #include "engine/direct/direct_engine.h"
 #include "machine/instruction_set.h"
 #include "pjrt/compile_options.h"
@@ -16,14 +17,32 @@
 namespace pjrun {
 namespace {
 
+/// Whether it is a CPU target, and if so whether it is this very processor.
+std::optional<bool> is_native_cpu(std::string_view target) {
+  const std::string name = lowercase(target);
+  if (name == "cpu" || name == "cpu:x86-64-v3" || name == "cpu:native") return name == "cpu:native";
+  if (name.starts_with("cpu:"))
+    reject("the CPU targets are cpu, which is cpu:x86-64-v3, and cpu:native");
+  return std::nullopt;
+}
+
+Program fixed_for(const Program& program, const std::string& platform,
+                  const Dimensions& dimensions) {
+  if (!program.runs_on(platform))
+    reject("it was exported for {}; export it with platforms=[\"{}\"]",
+           list_of(program.info().platforms), platform);
+  return program.specialize(platform, shapes_for(program.info().signature.inputs, dimensions));
+}
+
 void compile_for_cpu(Runtime::State& runtime, const Program& program, bool native,
-                     LoadOptions options, Bundle::Entry& entry) {
-  if (!native && processor_name == "x86_64") options.compile_flags["xla_cpu_max_isa"] = "AVX2";
+                     LoadOptions options, Bundle::Entry& entry, bool self_contained = false) {
+  if (!native && processor_name == "x86_64")
+    options.compile_flags.insert_or_assign("xla_cpu_max_isa", std::string("AVX2"));
   const plugins::Selection device =
       runtime.registry.widen(runtime.registry.select("cpu"), program.info().device_count);
   // Handlers need exist only where it runs, and the plugin's process has stand-ins.
-  const Code code =
-      compile_code({program, device, options, runtime.options, runtime.cache, /*runs_here=*/false});
+  const Code code = compile_code({program, device, options, runtime.options, runtime.cache,
+                                  /*runs_here=*/false, self_contained});
   if (code.bytes.view().empty())
     fail(ErrorCode::unimplemented,
          "the plugin cannot hand out its machine code under these options");
@@ -65,9 +84,10 @@ void compile_for_gpu(Runtime::State& runtime, const Program& program, const Topo
   std::iota(ids.begin(), ids.end(), 0);
   const Worker worker = {runtime.options.worker, runtime.options.compile_timeout,
                          runtime.options.on_compile_progress};
-  const Message reply = worker.run(deviceless_compile_task.name,
-                                   {recipe.encode(), program.module().view(),
-                                    pjrt::encode_compile_options(ids, flags), topology.to_proto()});
+  const Message reply =
+      worker.run(deviceless_compile_task.name,
+                 {recipe.encode(), program.module().view(),
+                  pjrt::encode_compile_options(ids, flags), "", topology.to_proto()});
   entry.code = reply.at(0);
   entry.about.memory_needed = parse_number<std::int64_t>(reply.at(1).view());
   entry.about.memory_available = topology.target()->memory_bytes();
@@ -78,51 +98,70 @@ void compile_for_gpu(Runtime::State& runtime, const Program& program, const Topo
 Bundle::Entry compile_for_target(Runtime::State& runtime, const Program& program,
                                  std::string_view target, const Dimensions& dimensions,
                                  const LoadOptions& options) {
-  const std::string name = lowercase(target);
-  const bool is_cpu = name == "cpu" || name == "cpu:x86-64-v3" || name == "cpu:native";
-  if (!is_cpu && name.starts_with("cpu:"))
-    reject("the CPU targets are cpu, which is cpu:x86-64-v3, and cpu:native");
+  const std::optional<bool> native = is_native_cpu(target);
   const std::optional<Topology> topology =
-      is_cpu ? std::nullopt : std::optional(Topology::parse(target));
-  const std::string platform = is_cpu ? "cpu" : topology->platform();
-  if (!program.runs_on(platform))
-    reject("it was exported for {}; export it with platforms=[\"{}\"]",
-           list_of(program.info().platforms), platform);
-
-  const Program fixed =
-      program.specialize(platform, shapes_for(program.info().signature.inputs, dimensions));
+      native ? std::nullopt : std::optional(Topology::parse(target));
+  const std::string platform = native ? "cpu" : topology->platform();
+  const Program fixed = fixed_for(program, platform, dimensions);
   Bundle::Entry entry = {
       .about = {.target = std::string(target), .platform = platform, .dimensions = dimensions},
       .vjp_order = options.vjp_order,
       .input_shapes = input_shapes_of(fixed)};
-  is_cpu ? compile_for_cpu(runtime, fixed, name == "cpu:native", options, entry)
+  native ? compile_for_cpu(runtime, fixed, *native, options, entry)
          : compile_for_gpu(runtime, fixed, *topology, options, entry);
   return entry;
 }
 
 }  // namespace
 
-std::vector<BundledCode> Runtime::compile(const std::filesystem::path& path,
+std::vector<BundledCode> Runtime::compile(const std::filesystem::path& model,
                                           const std::vector<std::string>& targets,
                                           const std::filesystem::path& output,
                                           const LoadOptions& options) const {
-  const Model model = while_doing("cannot load " + path.native(),
-                                  [&] { return Model::read(path, options.vjp_order); });
+  const Model loaded = while_doing("cannot load " + model.native(),
+                                   [&] { return Model::read(model, options.vjp_order); });
   if (targets.empty()) reject("a bundle needs a target");
-  Bundle bundle = {model.source};
+  Bundle bundle = {loaded.source};
   std::vector<BundledCode> report;
   for (const std::string& target : targets) {
     for (const Dimensions& dimensions :
          options.shapes.empty() ? std::vector<Dimensions>(1) : options.shapes) {
       bundle.entries.push_back(while_doing(
-          fmt::format("cannot compile {} for {}", path.native(), printable(target)),
-          [&] { return compile_for_target(*state_, model.program, target, dimensions, options); }));
+          fmt::format("cannot compile {} for {}", model.native(), printable(target)), [&] {
+            return compile_for_target(*state_, loaded.program, target, dimensions, options);
+          }));
       report.push_back(bundle.entries.back().about);
     }
   }
   while_doing("cannot write " + output.native(),
               [&] { replace_file(output, [&](const File& file) { bundle.write(file); }); });
   return report;
+}
+
+void Runtime::compile_to_c(const std::filesystem::path& model, std::string_view target,
+                           const std::filesystem::path& stem, LoadOptions options) const {
+  const direct::CSource source =
+      while_doing(fmt::format("cannot compile {} to C", model.native()), [&] {
+        const std::optional<bool> native = is_native_cpu(target);
+        if (!native || options.shapes.size() > 1 || options.engine == Engine::pjrt)
+          reject("C holds direct code for one CPU and one set of shapes");
+        const Program fixed = fixed_for(Model::read(model, options.vjp_order).program, "cpu",
+                                        options.shapes.empty() ? Dimensions() : options.shapes[0]);
+        options.engine = Engine::direct;
+        Bundle::Entry entry;
+        compile_for_cpu(*state_, fixed, *native, options, entry, /*self_contained=*/true);
+        const std::string name = c_identifier(stem.filename().native());
+        return direct::to_c(entry.code.view(), fixed,
+                            name.empty() || std::isalpha(name[0]) == 0 ? "model_" + name : name,
+                            entry.features);
+      });
+  // Both are written before either is put in place.
+  while_doing(fmt::format("cannot write {}.h and .o", stem.native()), [&] {
+    replace_file(stem.native() + ".h", [&](const File& header) {
+      header.write(source.header);
+      replace_file(stem.native() + ".o", [&](const File& object) { object.write(source.object); });
+    });
+  });
 }
 
 }  // namespace pjrun

@@ -1,10 +1,14 @@
 #include "runtime/compile_tasks.h"
 
 #include "base/fail.h"
+#include "base/host.h"
+#include "base/text.h"
 #include "engine/direct/direct_engine.h"
 #include "engine/direct/planner.h"
+#include "engine/direct/status_check.h"
 #include "engine/pjrt_engine.h"
 #include "kernels/registry.h"
+#include "pjrt/compile_options.h"
 #include "pjrt/deviceless.h"
 #include "pjrun/topology.h"
 #include "plugins/recipe.h"
@@ -13,9 +17,13 @@
 namespace pjrun {
 namespace {
 
-// The direct engine relies on XLA's internals, so it takes only the builds that it is tested with:
-// xla-cpu-pjrt 0.0.1.
-constexpr std::string_view tested_plugin = "a8f3a6ee36b8ab6dc2a4f7c45cb7abcb";
+/// The user's own come later, and so win. A value that is not a flag names a file of them.
+void set_backend_options(std::string_view options) {
+  const std::string users = environment_variable("XLA_FLAGS").value_or("");
+  if (options.empty() || !(trim(users).empty() || trim(users).starts_with("--"))) return;
+  setenv("XLA_FLAGS", fmt::format("--{}={} {}", pjrt::backend_options_flag, options, users).c_str(),
+         1);
+}
 
 struct Request {
   plugins::ClientRecipe recipe;
@@ -26,6 +34,7 @@ struct Request {
       : recipe(plugins::ClientRecipe::decode(parts.at(0).view())),
         program(parts.at(1)),
         compile_options(parts.at(2).view()) {
+    set_backend_options(parts.at(3).view());
     kernels::stand_in_for(program.info().custom_calls, platform);
   }
 };
@@ -35,24 +44,28 @@ Message reply_with(SharedBytes code, std::optional<std::int64_t> bytes_needed) {
 }
 
 std::string lower_for_pjrt(const pjrt::Plugin& plugin, const Program& program,
-                           std::string_view platform) {
+                           std::string_view platform, Products products = Products::by_xla) {
   kernels::register_with_plugin(plugin, program.info().custom_calls, platform);
-  return program
-      .lower(plugin.stablehlo_version(),
-             engine::pjrt_wrapping(platform, program.info().device_count))
-      .code;
+  if (products != Products::by_xla) kernels::register_products(plugin);
+  WrapOptions wrapping = engine::pjrt_wrapping(platform, program.info().device_count);
+  wrapping.products = products;
+  return program.lower(plugin.stablehlo_version(), wrapping).code;
 }
 
+template <Products Method>
 Message serve_direct(const Message& parts) {
   const Request request(parts);
-  if (plugins::fingerprint(request.recipe.plugin) != tested_plugin) {
+  if (!plugins::is_tested_plugin(request.recipe.plugin)) {
     fail(ErrorCode::unimplemented,
-         "it works only with the plugin xla-cpu-pjrt 0.0.1, and {} is another",
+         "it works only with the plugin xla-cpu-pjrt 0.0.1 for x86-64, and {} is another",
          request.recipe.plugin.native());
   }
   const pjrt::SharedClient client = request.recipe.make_client();
   const Lowered lowered =
-      request.program.lower(client->plugin().stablehlo_version(), direct::wrapping);
+      request.program.lower(client->plugin().stablehlo_version(),
+                            {.output_parameters = true, .one_kernel = true, .products = Method});
+  if (!lowered.call_sites.empty() || lowered.code.find(matrix_product_symbol) != std::string::npos)
+    direct::rename_status_check(client->plugin());
   const std::optional<SharedBytes> serialized =
       pjrt::Executable::compile(client, lowered.code, request.compile_options).serialize();
   if (!serialized) fail(ErrorCode::unimplemented, "the plugin cannot hand out its machine code");
@@ -62,15 +75,16 @@ Message serve_direct(const Message& parts) {
   return reply_with(plan, direct::load_plan(plan.view(), interface)->describe().total_bytes);
 }
 
+template <Products Method>
 Message serve_pjrt(const Message& parts) {
   const Request request(parts);
-  const pjrt::Executable code =
-      compile_for_pjrt(request.recipe.make_client(), request.program, request.compile_options);
+  const pjrt::Executable code = compile_for_pjrt(request.recipe.make_client(), request.program,
+                                                 request.compile_options, Method);
   return reply_with(code.serialize().value_or(SharedBytes()), code.describe().total_bytes);
 }
 
 Message serve_deviceless(const Message& parts) {
-  const std::string_view topology = parts.at(3).view();
+  const std::string_view topology = parts.at(4).view();
   const std::string platform = Topology::from_proto(topology).platform();
   const Request request(parts, platform);
   const pjrt::Plugin& plugin = request.recipe.open_plugin();
@@ -82,14 +96,19 @@ Message serve_deviceless(const Message& parts) {
 
 }  // namespace
 
-const WorkerTask direct_compile_task = {"compile-direct", serve_direct};
-const WorkerTask pjrt_compile_task = {"compile-pjrt", serve_pjrt};
+const WorkerTask direct_compile_task = {"compile-direct", serve_direct<Products::called_in_line>};
+const WorkerTask self_contained_compile_task = {"compile-self-contained",
+                                                serve_direct<Products::by_rows>};
+const WorkerTask pjrt_compile_task = {"compile-pjrt", serve_pjrt<Products::by_xla>};
+const WorkerTask improved_pjrt_compile_task = {"compile-improved",
+                                               serve_pjrt<Products::called_on_pool>};
 const WorkerTask deviceless_compile_task = {"compile-deviceless", serve_deviceless};
 
 pjrt::Executable compile_for_pjrt(const pjrt::SharedClient& client, const Program& program,
-                                  std::string_view compile_options) {
+                                  std::string_view compile_options, Products products) {
   return pjrt::Executable::compile(
-      client, lower_for_pjrt(client->plugin(), program, client->platform()), compile_options);
+      client, lower_for_pjrt(client->plugin(), program, client->platform(), products),
+      compile_options);
 }
 
 }  // namespace pjrun

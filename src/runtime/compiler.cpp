@@ -10,23 +10,67 @@
 #include "engine/direct/planner.h"
 #include "kernels/registry.h"
 #include "pjrt/compile_options.h"
+#include "pjrt/named_values.h"
+#include "plugins/search.h"
 #include "runtime/compile_tasks.h"
 
 namespace pjrun {
 namespace {
 
-// Code for one thread cannot win where so much must be read, and trying would cost a compile.
+// Code for one thread cannot win where so much must be read or computed, and trying would cost a
+// compile.
 constexpr std::size_t max_automatic_direct_model_bytes = std::size_t{64} << 20;
+constexpr double max_automatic_direct_multiply_adds = 1e8;
 
-std::string encode_options(const CompileRequest& request, Attributes flags,
-                           const std::vector<int>& device_ids) {
+// A loop whose round touches less than this becomes one kernel, in place of a list that the plugin
+// interprets.
+constexpr std::string_view small_loops_as_kernels = "xla_cpu_small_while_loop_byte_threshold=65536";
+
+struct EncodedOptions {
+  std::string compile;
+  std::string backend;
+};
+
+/// The user's flags win over pjrun's own.
+EncodedOptions encode_options(const CompileRequest& request, Attributes flags,
+                              const std::vector<int>& device_ids) {
   const plugins::Provider& provider = *request.device.provider;
+  const bool on_cpu = provider.platform() == "cpu";
   // By default the CPU plugins drop NaN in maximum and minimum, unlike JAX.
-  if (provider.platform() == "cpu") flags["xla_cpu_enable_fast_min_max"] = false;
+  if (on_cpu)
+    flags.insert({{"xla_cpu_enable_fast_min_max", false}, {"xla_cpu_prefer_vector_width", 512}});
   if (provider.cuda())
     flags.insert(provider.cuda()->compile_flags.begin(), provider.cuda()->compile_flags.end());
   for (const auto& [name, value] : request.options.compile_flags) flags[name] = value;
-  return pjrt::encode_compile_options(device_ids, flags);
+  std::string backend;
+  if (const auto* given =
+          on_cpu ? pjrt::find_attribute<std::string>(flags, pjrt::backend_options_flag) : nullptr) {
+    backend = *given;
+    flags.erase(std::string(pjrt::backend_options_flag));
+  }
+  return {pjrt::encode_compile_options(device_ids, flags), backend};
+}
+
+EncodedOptions pjrt_options(const CompileRequest& request, const std::vector<int>& device_ids,
+                            Attributes flags = {}) {
+  if (request.device.platform() == "cpu" && request.options.onednn && processor_name == "x86_64") {
+    flags["xla_cpu_use_onednn"] = true;
+    // The bundled plugin accepts the fusions, and then fails to run some of them.
+    if (!plugins::is_tested_plugin(request.device.provider->recipe().plugin)) {
+      flags["xla_cpu_experimental_onednn_fusion_type"] =
+          std::string("LIBRARY_FUSION_TYPE_DOT,LIBRARY_FUSION_TYPE_ELTWISE");
+    }
+  }
+  return encode_options(request, std::move(flags), device_ids);
+}
+
+/// Whether the PJRT engine's code is first tried with pjrun's own products and sums, and with its
+/// small loops as kernels.
+bool may_improve_pjrt_code(const CompileRequest& request) {
+  const ProgramInfo& info = request.program.info();
+  return info.format != ProgramFormat::stablehlo_text && info.device_count == 1 &&
+         request.device.platform() == "cpu" && !request.options.onednn &&
+         plugins::is_tested_plugin(request.device.provider->recipe().plugin);
 }
 
 /// From a worker's reply.
@@ -53,6 +97,13 @@ class Compiler {
     const Engine wanted = request_.options.engine;
     if (wanted == Engine::pjrt) return because(pjrt_code(), "it was asked for");
 
+    const Workload& workload = request_.program.workload();
+    if (wanted == Engine::automatic && on_cpu() && thread_count() > 1 && !workload.has_loops &&
+        workload.multiply_adds > max_automatic_direct_multiply_adds) {
+      return because(pjrt_code(),
+                     fmt::format("its {:.2g} multiply-adds are better shared among threads",
+                                 workload.multiply_adds));
+    }
     std::string obstacle = direct_obstacle();
     const Message outcome = obstacle.empty()
                                 ? direct_outcome()
@@ -109,21 +160,46 @@ class Compiler {
     return {};
   }
 
-  std::string cache_key(const WorkerTask& task, std::string_view options,
+  std::string cache_key(const WorkerTask& task, const EncodedOptions& options,
                         std::string_view circumstances) const {
-    return DiskCache::key_for({task.name, request_.program.module().view(), options, circumstances,
-                               recipe_, environment_variable("XLA_FLAGS").value_or(""),
-                               provider_.identity(), processor_identity()});
+    return DiskCache::key_for({task.name, request_.program.module().view(), options.compile,
+                               options.backend, circumstances, recipe_,
+                               environment_variable("XLA_FLAGS").value_or(""), provider_.identity(),
+                               processor_identity()});
   }
 
-  Message run_worker(const WorkerTask& task, std::string_view options) const {
-    return worker_.run(task.name, {recipe_, request_.program.module().view(), options});
+  Message run_worker(const WorkerTask& task, const EncodedOptions& options) const {
+    return worker_.run(
+        task.name, {recipe_, request_.program.module().view(), options.compile, options.backend});
+  }
+
+  std::optional<EncodedOptions> improved_options(const std::vector<int>& device_ids) const {
+    if (!may_improve_pjrt_code(request_)) return std::nullopt;
+    Attributes flags = {
+        {std::string(pjrt::backend_options_flag), std::string(small_loops_as_kernels)}};
+    if (!request_.program.workload().needs_tree_sums)
+      flags.emplace("xla_disable_hlo_passes", std::string("tree_reduction_rewriter"));
+    return pjrt_options(request_, device_ids, flags);
+  }
+
+  Message compile_for_cpu_plugin(const std::optional<EncodedOptions>& improved,
+                                 const EncodedOptions& plain) const {
+    try {
+      if (improved) return run_worker(improved_pjrt_compile_task, *improved);
+    } catch (const TaskFailure& failure) {
+      // XLA aborts on some loops as kernels. What is wrong with the program shows again below.
+      if (failure.code() == ErrorCode::unavailable) throw;
+    }
+    return run_worker(pjrt_compile_task, plain);
   }
 
   /// The worker's reply, or else no plan and the reason.
   Message direct_outcome() const {
-    const std::string options = encode_options(request_, direct::compile_flags(), {0});
-    const std::string key = cache_key(direct_compile_task, options, "");
+    const EncodedOptions options =
+        encode_options(request_, direct::compile_flags(request_.program.workload()), {0});
+    const WorkerTask& task =
+        request_.self_contained ? self_contained_compile_task : direct_compile_task;
+    const std::string key = cache_key(task, options, "");
     // A time-out holds only for a limit of this length.
     const std::string timeout_key =
         DiskCache::key_for({key, std::to_string(worker_.timeout.count())});
@@ -131,7 +207,7 @@ class Compiler {
       if (auto outcome = request_.cache.find(stored)) return *outcome;
     }
     try {
-      Message outcome = run_worker(direct_compile_task, options);
+      Message outcome = run_worker(task, options);
       request_.cache.store(key, view_of(outcome));
       return outcome;
     } catch (const TaskFailure& failure) {
@@ -153,12 +229,13 @@ class Compiler {
 
   Code pjrt_code() const {
     const int count = request_.program.info().device_count;
-    const std::string options = pjrt_compile_options(request_, request_.device.device_ids(count));
+    const std::vector<int> device_ids = request_.device.device_ids(count);
+    const EncodedOptions options = pjrt_options(request_, device_ids);
+    const std::optional<EncodedOptions> improved = improved_options(device_ids);
     const pjrt::SharedClient client = provider_.client();
-    if (request_.runs_here)
-      kernels::register_with_plugin(client->plugin(), custom_calls(), provider_.platform());
+    if (request_.runs_here) register_handlers(request_);
     const std::string key =
-        cache_key(pjrt_compile_task, options,
+        cache_key(pjrt_compile_task, improved.value_or(options),
                   on_cpu() ? std::to_string(thread_count())
                            : client->devices().at(request_.device.ordinal).kind);
     // Joined ranks compile together, so one that had the code already would leave the rest waiting.
@@ -172,7 +249,7 @@ class Compiler {
     }
     // A GPU's compiler measures on the device, which this process holds.
     if (on_cpu()) {
-      const Message reply = run_worker(pjrt_compile_task, options);
+      const Message reply = compile_for_cpu_plugin(improved, options);
       if (!reply.at(0).view().empty()) request_.cache.store(key, view_of(reply));
       if (!reply[0].view().empty() || !request_.runs_here) return loaded(reply);
     }
@@ -181,7 +258,7 @@ class Compiler {
         request_.runtime.on_warning(warning);
     }
     Code code = {.engine = Engine::pjrt,
-                 .loaded = compile_for_pjrt(client, request_.program, options)};
+                 .loaded = compile_for_pjrt(client, request_.program, options.compile)};
     if (const auto serialized = is_cached ? code.loaded->serialize() : std::nullopt)
       request_.cache.store(key, {serialized->view(), ""});
     return code;
@@ -207,13 +284,14 @@ Code compile_code(const CompileRequest& request) { return Compiler(request).comp
 
 std::string pjrt_compile_options(const CompileRequest& request,
                                  const std::vector<int>& device_ids) {
-  Attributes flags;
-  if (request.device.platform() == "cpu" && request.options.onednn && processor_name == "x86_64") {
-    flags = {{"xla_cpu_use_onednn", true},
-             {"xla_cpu_experimental_onednn_fusion_type",
-              "LIBRARY_FUSION_TYPE_DOT,LIBRARY_FUSION_TYPE_ELTWISE"}};
-  }
-  return encode_options(request, std::move(flags), device_ids);
+  return pjrt_options(request, device_ids).compile;
+}
+
+void register_handlers(const CompileRequest& request) {
+  const pjrt::Plugin& plugin = request.device.provider->client()->plugin();
+  kernels::register_with_plugin(plugin, request.program.info().custom_calls,
+                                request.device.platform());
+  if (may_improve_pjrt_code(request)) kernels::register_products(plugin);
 }
 
 }  // namespace pjrun

@@ -21,6 +21,8 @@ struct CompileRequest {
   const DiskCache& cache;
   /// False for code that is only stored, which then is not loaded.
   bool runs_here = true;
+  /// For direct code that will be linked without pjrun.
+  bool self_contained = false;
 };
 
 struct Code {
@@ -38,5 +40,8 @@ Code compile_code(const CompileRequest& request);
 
 /// The options for the PJRT engine, with the user's flags over pjrun's own.
 std::string pjrt_compile_options(const CompileRequest& request, const std::vector<int>& device_ids);
+
+/// Hands the plugin what the PJRT engine's code may call.
+void register_handlers(const CompileRequest& request);
 
 }  // namespace pjrun

@@ -79,7 +79,13 @@ Engine Function::engine() const noexcept { return state_->code.engine; }
 const std::string& Function::engine_reason() const noexcept { return state_->code.engine_reason; }
 const std::string& Function::device() const noexcept { return state_->device_name; }
 ExecutableInfo Function::executable() const {
-  return state_->specializer ? ExecutableInfo() : state_->code.executable->describe();
+  if (state_->specializer) return {};
+  ExecutableInfo info = state_->code.executable->describe();
+  // XLA does not count the products that pjrun computes for it.
+  const double in_products = 2 * state_->multiply_adds;
+  if (info.flops && *info.flops < in_products && state_->info.device_count == 1)
+    *info.flops += in_products;
+  return info;
 }
 
 void Function::bind(const Selector& input, Array values) {

@@ -10,6 +10,7 @@
 #include "kernels/registry.h"
 #include "machine/instruction_set.h"
 #include "plugins/search.h"
+#include "runtime/tuning.h"
 
 namespace pjrun {
 namespace {
@@ -24,7 +25,7 @@ LoadedCode link(const CompileRequest& request, Code code) {
   const std::vector<int> ids = request.device.device_ids(info.device_count);
   if (!code.loaded) {
     const pjrt::SharedClient client = request.device.provider->client();
-    kernels::register_with_plugin(client->plugin(), info.custom_calls, platform);
+    register_handlers(request);
     code.loaded = pjrt::Executable::deserialize(client, code.bytes.view(),
                                                 pjrt_compile_options(request, ids));
   }
@@ -95,6 +96,12 @@ LoadedCode load_code(const CompileRequest& request, const Bundle* bundle) {
   kernels::require_handlers(request.program.info().custom_calls, request.device.platform());
   if (bundle != nullptr) {
     if (std::optional<LoadedCode> loaded = from_bundle(request, *bundle)) return std::move(*loaded);
+  }
+  if (const std::optional<LoadOptions> tuned = tuned_options(request)) {
+    Code code =
+        compile_code({request.program, request.device, *tuned, request.runtime, request.cache});
+    code.engine_reason = "pjrun tune measured it to be the fastest";
+    return link(request, std::move(code));
   }
   Code code = compile_code(request);
   if (code.engine == Engine::pjrt || request.options.engine == Engine::direct)

@@ -92,6 +92,16 @@ TEST_F(RunCommand, BenchReportsOrderedPercentiles) {
   EXPECT_LE(report["p99_us"], report["max_us"]);
 }
 
+TEST_F(RunCommand, TuneChecksEachCandidateAndLoadsFollowItsChoice) {
+  const json report =
+      json::parse(succeeds({"tune", model("dense"), "--seconds", "0.01", "--json"}));
+  EXPECT_GT(report["candidates"][1]["p50_us"], 0);
+  const json loaded = json::parse(succeeds({"inspect", model("dense"), "--json"}));
+  EXPECT_EQ(loaded.dump().find("pjrun tune") == std::string::npos, report["winner"] == "default");
+  EXPECT_THAT(fails({"tune", model("dense"), "--no-cache"}), HasSubstr("leave out"));
+  EXPECT_THAT(fails({"tune", model("symbolic")}), HasSubstr("--shape"));
+}
+
 TEST_F(RunCommand, InspectShowsTheSignatureAndTheEngine) {
   const json report = json::parse(succeeds({"inspect", model("dense"), "--json"}));
   EXPECT_EQ(report["inputs"][1]["name"], "params.w");

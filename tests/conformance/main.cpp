@@ -18,7 +18,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr double least_direct_share = 0.90;
+constexpr double least_direct_share = 0.99;
 
 // XLA adds their terms in another order than the reference does.
 constexpr std::array reordered_sums = {"conv_general_dilated_float32_2_3_9_float32_12_1_3",

@@ -40,7 +40,9 @@ def programs(mesh):
     layers = [on(None, "model"), on("model", None)]
     tiles = P("data", "model")
     return {
-        "data_parallel": (jax.jit(training_step, in_shardings=(on(), batch, batch)), [w1, w2], x, y),
+        "data_parallel": (
+            jax.jit(training_step, in_shardings=(on(), batch, batch)), [w1, w2], x, y
+        ),
         "tensor_parallel": (
             jax.jit(training_step, in_shardings=(layers, on("data"), on("data")),
                     out_shardings=(layers, on()), donate_argnums=0),

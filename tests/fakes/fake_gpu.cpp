@@ -100,7 +100,8 @@ PJRT_Error* exchange_topologies(const PJRT_Client_Create_Args& args, PJRT_Callba
                                           .timeout_in_ms = 20'000,
                                           .callback_error = &make_error,
                                           .user_arg = args.kv_get_user_arg};
-    if (error != nullptr || (error = args.kv_get_callback(&call)) != nullptr) return std::string();
+    if (error == nullptr) error = args.kv_get_callback(&call);
+    if (error != nullptr) return std::string();
     std::string value(call.value, call.value_size);
     call.value_deleter_callback(call.value);
     return value;

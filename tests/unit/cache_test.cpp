@@ -1,6 +1,8 @@
 #include <sys/stat.h>
 
 #include "base/disk_cache.h"
+#include "runtime/runtime_state.h"
+#include "runtime/tuning.h"
 #include "support/support.h"
 
 namespace pjrun::test {
@@ -54,6 +56,25 @@ TEST_P(Caches, LetTheUsersXlaFlagsWin) {
 }
 
 PJRUN_ON_EACH_ENGINE(Caches);
+
+using Tuning = Sandbox;
+
+TEST_F(Tuning, IsRememberedAndGivesWayToWhatIsAskedFor) {
+  const Runtime runtime;
+  const Model dense = Model::read(model("dense"));
+  const LoadOptions defaults;
+  const plugins::Selection cpu = runtime.state().registry.select("cpu");
+  const CompileRequest request = {dense.program, cpu, defaults, runtime.state().options,
+                                  runtime.state().cache};
+  remember_tuning(request, 1);
+  const Function tuned = Runtime().load(model("dense"));
+  EXPECT_EQ(tuned.engine(), Engine::pjrt);
+  EXPECT_THAT(tuned.engine_reason(), HasSubstr("tune"));
+  expect_jax_results(tuned, "dense");
+  EXPECT_EQ(Runtime().load(model("dense"), {.engine = engines()[0]}).engine(), engines()[0]);
+  remember_tuning(request, std::nullopt);
+  EXPECT_EQ(Runtime().load(model("dense")).engine(), engines()[0]);
+}
 
 using CacheFiles = Sandbox;
 

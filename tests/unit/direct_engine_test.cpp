@@ -146,7 +146,7 @@ TEST_F(DirectEngine, RemembersThatTheCompilerCrashed) {
     EXPECT_THAT(function.engine_reason(), HasSubstr("SIGABRT"));
     expect_jax_results(function, "add");
   }
-  EXPECT_EQ(read_file(folder / "tasks"), "compile-direct\ncompile-pjrt\n");
+  EXPECT_EQ(read_file(folder / "tasks"), "compile-direct\ncompile-improved\n");
 }
 
 TEST_F(DirectEngine, FallsBackFromACompilerThatHangs) {

@@ -1,6 +1,5 @@
 #include "engine/direct/code_image.h"
 
-#include <elf.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -9,59 +8,14 @@
 #include <optional>
 #include <vector>
 
-#include "base/byte_reader.h"
 #include "base/text.h"
+#include "engine/direct/elf_object.h"
 #include "engine/direct/imports.h"
+#include "kernels/matrix_product.h"
+#include "program/call_site.h"
 
 namespace pjrun::direct {
 namespace {
-
-void require(bool understood, std::string_view what) {
-  if (!understood) fail(ErrorCode::unimplemented, "XLA's machine code has {}", what);
-}
-
-std::string_view part_of(std::string_view bytes, std::uint64_t offset, std::uint64_t size) {
-  ByteReader reader(bytes);
-  reader.take(offset);
-  return reader.take(size);
-}
-
-template <class Record>
-std::vector<Record> records_in(std::string_view bytes) {
-  std::vector<Record> records;
-  for (ByteReader reader(bytes); !reader.done();) records.push_back(reader.read<Record>());
-  return records;
-}
-
-/// An ELF file's tables, checked against its size.
-struct ElfObject {
-  std::string_view bytes;
-  std::vector<Elf64_Shdr> sections;
-  std::vector<Elf64_Sym> symbols;
-  std::string_view names;
-
-  explicit ElfObject(std::string_view object) : bytes(object) {
-    const auto header = ByteReader(bytes).read<Elf64_Ehdr>();
-    require(bytes.starts_with(ELFMAG) && header.e_ident[EI_CLASS] == ELFCLASS64 &&
-                header.e_type == ET_REL && header.e_machine == EM_X86_64,
-            "another format than relocatable x86-64 ELF");
-    sections =
-        records_in<Elf64_Shdr>(part_of(bytes, header.e_shoff, header.e_shnum * sizeof(Elf64_Shdr)));
-    const auto table = std::ranges::find(sections, SHT_SYMTAB, &Elf64_Shdr::sh_type);
-    require(table != sections.end() && table->sh_link < sections.size(), "no symbols");
-    symbols = records_in<Elf64_Sym>(contents(*table));
-    names = contents(sections[table->sh_link]);
-  }
-
-  std::string_view contents(const Elf64_Shdr& section) const {
-    return part_of(bytes, section.sh_offset, section.sh_size);
-  }
-
-  std::string_view name(const Elf64_Sym& symbol) const {
-    const std::string_view rest = names.substr(std::min<std::size_t>(symbol.st_name, names.size()));
-    return rest.substr(0, rest.find('\0'));
-  }
-};
 
 /// Where each section goes: code first, then data from the next page on.
 struct Layout {
@@ -86,12 +40,12 @@ struct Layout {
           ((section.sh_flags & SHF_EXECINSTR) != 0) != code) {
         continue;
       }
-      require((section.sh_flags & SHF_WRITE) == 0 && section.sh_type == SHT_PROGBITS,
-              "state of its own, which calls would share");
-      require(section.sh_addralign <= page, "an unusual alignment");
+      require_of_code((section.sh_flags & SHF_WRITE) == 0 && section.sh_type == SHT_PROGBITS,
+                      "state of its own, which calls would share");
+      require_of_code(section.sh_addralign <= page, "an unusual alignment");
       offsets[i] = round_up(size, std::max<std::size_t>(section.sh_addralign, 1));
       size = *offsets[i] + object.contents(section).size();
-      require(size <= object.bytes.size() + offsets.size() * page, "overlapping sections");
+      require_of_code(size <= object.bytes.size() + offsets.size() * page, "overlapping sections");
     }
   }
 };
@@ -102,7 +56,8 @@ const std::byte* address_of(const Elf64_Sym& symbol, const ElfObject& object, co
   if (symbol.st_shndx == SHN_UNDEF) {
     const std::string_view name = object.name(symbol);
     const void* function = find_import(name);
-    require(function != nullptr || name.empty(), fmt::format("a call to {}", printable(name)));
+    require_of_code(function != nullptr || name.empty(),
+                    fmt::format("a call to {}", printable(name)));
     return static_cast<const std::byte*>(function);
   }
   if (symbol.st_shndx >= layout.offsets.size() || !layout.offsets[symbol.st_shndx]) return nullptr;
@@ -114,14 +69,15 @@ void relocate(const ElfObject& object, const Layout& layout,
               const std::vector<const std::byte*>& addresses, std::byte* base) {
   for (const Elf64_Shdr& section : object.sections) {
     if (section.sh_type != SHT_RELA) continue;
-    require(section.sh_info < layout.offsets.size(), "relocations for no section");
+    require_of_code(section.sh_info < layout.offsets.size(), "relocations for no section");
     if (!layout.offsets[section.sh_info]) continue;
     const std::string_view target = object.contents(object.sections[section.sh_info]);
     for (const Elf64_Rela& entry : records_in<Elf64_Rela>(object.contents(section))) {
       // XLA uses the large code model, where every address is a whole 64-bit constant.
-      require(ELF64_R_TYPE(entry.r_info) == R_X86_64_64, "an unusual kind of relocation");
+      require_of_code(ELF64_R_TYPE(entry.r_info) == R_X86_64_64, "an unusual kind of relocation");
       const std::size_t symbol = ELF64_R_SYM(entry.r_info);
-      require(symbol < addresses.size() && addresses[symbol] != nullptr, "an unknown symbol");
+      require_of_code(symbol < addresses.size() && addresses[symbol] != nullptr,
+                      "an unknown symbol");
       part_of(target, entry.r_offset, sizeof(std::uint64_t));
       store_unaligned(base + *layout.offsets[section.sh_info] + entry.r_offset,
                       reinterpret_cast<std::uint64_t>(addresses[symbol]) + entry.r_addend);
@@ -164,6 +120,8 @@ CodeImage::CodeImage(std::string_view object_bytes) {
   for (const Elf64_Sym& symbol : object.symbols) {
     const std::byte* address =
         addresses.emplace_back(address_of(symbol, object, layout, memory_.data()));
+    if (object.name(symbol) == matrix_product_symbol)
+      stack_size_ += kernels::matrix_product_stack_bytes;
     if (ELF64_ST_TYPE(symbol.st_info) != STT_FUNC || symbol.st_shndx == SHN_UNDEF ||
         address == nullptr)
       continue;

@@ -8,8 +8,8 @@
 #include "base/text.h"
 #include "engine/direct/code_image.h"
 #include "engine/direct/host_calls.h"
+#include "engine/direct/plan.h"
 #include "engine/float_mode.h"
-#include "plan_generated.h"
 
 namespace pjrun::direct {
 namespace {
@@ -41,24 +41,6 @@ struct LinkedStep {
   std::size_t buffer_count = 0;
 };
 
-void require(bool sound) {
-  if (!sound) reject("the direct engine's plan is damaged");
-}
-
-const Plan& verified(std::string_view bytes) {
-  flatbuffers::Verifier verifier(reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size());
-  require(VerifyPlanBuffer(verifier));
-  return *GetPlan(bytes.data());
-}
-
-std::string_view view_of(const flatbuffers::Vector<std::uint8_t>& bytes) {
-  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
-}
-
-Shape to_vector(const flatbuffers::Vector<std::int64_t>& list) {
-  return {list.data(), list.data() + list.size()};
-}
-
 class DirectExecutable final : public engine::HostExecutable {
  public:
   DirectExecutable(const Plan& plan, const engine::Interface& interface)
@@ -69,7 +51,7 @@ class DirectExecutable final : public engine::HostExecutable {
     copy_bytes(constants_.get(), plan.constants()->data(), constants_size_);
     for (const Object* object : *plan.objects()) images_.emplace_back(view_of(*object->bytes()));
     for (const Step* step : *plan.steps()) {
-      require((step->kernel() == nullptr) != (step->copy() == nullptr));
+      require_sound_plan((step->kernel() == nullptr) != (step->copy() == nullptr));
       steps_.push_back(step->kernel() != nullptr ? link(*step->kernel()) : link(*step->copy()));
     }
     if (plan.host_calls() != nullptr) {
@@ -79,7 +61,7 @@ class DirectExecutable final : public engine::HostExecutable {
     static_cast<void>(HostCalls(call_sites_));
     for (const Slice& slice : slices_) {
       const std::size_t size = area_size(slice, interface);
-      require(slice.offset() <= size && slice.size() <= size - slice.offset());
+      require_sound_plan(slice.offset() <= size && slice.size() <= size - slice.offset());
     }
   }
 
@@ -171,7 +153,7 @@ class DirectExecutable final : public engine::HostExecutable {
     if (slice.area() == Area::constants) return constants_size_;
     if (slice.area() == Area::scratch) return scratch_size_;
     const auto& types = slice.area() == Area::argument ? interface.arguments : interface.results;
-    require(slice.area() <= Area::result && slice.index() < types.size());
+    require_sound_plan(slice.area() <= Area::result && slice.index() < types.size());
     return types[slice.index()].byte_size();
   }
 
@@ -188,16 +170,16 @@ class DirectExecutable final : public engine::HostExecutable {
   }
 
   LinkedStep link(const Copy& copy) {
-    const ArrayType elements(ElementType::uint8, to_vector(*copy.shape()));
+    const ArrayType elements(ElementType::uint8, to_shape(*copy.shape()));
     const std::size_t size = elements.element_count() * copy.element_size();
-    require(copy.element_size() <= sizeof(std::complex<double>));
+    require_sound_plan(copy.element_size() <= sizeof(std::complex<double>));
     for (const Slice* slice : {copy.source(), copy.destination()}) {
-      require(slice->size() == size);
+      require_sound_plan(slice->size() == size);
       slices_.push_back(*slice);
     }
     return {
-        .copy = StridedCopy(elements.shape(), copy.element_size(), to_vector(*copy.source_layout()),
-                            to_vector(*copy.destination_layout())),
+        .copy = StridedCopy(elements.shape(), copy.element_size(), to_shape(*copy.source_layout()),
+                            to_shape(*copy.destination_layout())),
         .buffer_count = 2};
   }
 
@@ -213,19 +195,19 @@ class DirectExecutable final : public engine::HostExecutable {
 }  // namespace
 
 ExpectedTimes expected_times(std::string_view plan, int threads) {
-  const Estimate& estimate = *verified(plan).estimate();
+  const Estimate& estimate = *verified_plan(plan).estimate();
   return {estimate.direct(), estimate.pjrt_serial() + estimate.pjrt_shared() / threads};
 }
 
 std::string machine_code_of(std::string_view plan) {
   std::string code;
-  for (const Object* object : *verified(plan).objects()) code += view_of(*object->bytes());
+  for (const Object* object : *verified_plan(plan).objects()) code += view_of(*object->bytes());
   return code;
 }
 
 std::unique_ptr<engine::Executable> load_plan(std::string_view plan,
                                               const engine::Interface& interface) {
-  return std::make_unique<DirectExecutable>(verified(plan), interface);
+  return std::make_unique<DirectExecutable>(verified_plan(plan), interface);
 }
 
 }  // namespace pjrun::direct

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <array>
 
+#include "base/byte_reader.h"
 #include "base/text.h"
+#include "program/call_site.h"
 
 namespace pjrun::direct {
 namespace {
@@ -12,18 +14,26 @@ namespace {
 constexpr double per_byte_moved = 0.02;
 constexpr double per_simple_element = 0.02;
 constexpr double per_costly_element = 0.4;
-constexpr double per_multiply_add_in_loops = 0.12;
+constexpr double per_multiply_add_in_small_loops = 0.03;
+constexpr double per_multiply_add_in_loops = 0.5;
+constexpr double per_byte_of_matrix_read = 0.014;
 constexpr double per_multiply_add_in_convolution_loops = 0.6;
-constexpr double per_multiply_add_in_library = 0.012;
+constexpr double per_multiply_add_in_library = 0.0095;
 // What the plugin spends on a call, on each of its steps, and on sharing a step among threads.
 constexpr double pjrt_per_call = 5'000;
 constexpr double pjrt_per_step = 60;
-constexpr double pjrt_per_shared_step = 8'000;
+constexpr double pjrt_per_shared_step = 20'000;
 
+constexpr double largest_tiled_matrix = 32 * 32;
 constexpr double assumed_trip_count = 16;
 
 namespace field {
-enum { convolution_dimensions = 16, dot_dimensions = 30, backend_config = 43 };
+enum {
+  convolution_dimensions = 16,
+  custom_call_target = 28,
+  dot_dimensions = 30,
+  backend_config = 43
+};
 constexpr std::uint32_t left_contracting_dimensions = 1;
 constexpr std::uint32_t kernel_output_feature_dimension = 4;
 }  // namespace field
@@ -39,6 +49,10 @@ bool is_free(std::string_view opcode) {
 bool is_costly(std::string_view opcode) {
   return is_among(opcode, {"exponential", "exponential-minus-one", "log", "log-plus-one", "tanh",
                            "sine", "cosine", "tan", "power", "atan2", "erf", "cbrt", "gather"});
+}
+
+bool is_called_product(const HloInstruction& instruction) {
+  return instruction.proto.bytes(field::custom_call_target) == matrix_product_symbol;
 }
 
 struct Time {
@@ -81,7 +95,10 @@ class Estimator {
 
   double multiply_adds(const HloInstruction& product) const {
     double terms = 1;
-    if (product.opcode == "dot") {
+    if (is_called_product(product)) {
+      terms = static_cast<double>(
+          ByteReader(constant_bytes(at(product.operands.at(0)))).read<ProductSizes>().term_count());
+    } else if (product.opcode == "dot") {
       const Proto numbers = product.proto.message(field::dot_dimensions);
       for (const std::int64_t axis : numbers.integers(field::left_contracting_dimensions)) {
         terms *= static_cast<double>(operand(product, 0).dimensions.at(axis));
@@ -96,10 +113,25 @@ class Estimator {
     return product.shape.element_count() * terms;
   }
 
+  double library_time(const HloInstruction& product) const {
+    double bytes = 0;
+    for (const std::int64_t id : product.operands) bytes += at(id).shape.byte_size();
+    return std::max(bytes * per_byte_of_matrix_read,
+                    multiply_adds(product) * per_multiply_add_in_library);
+  }
+
   double arithmetic_time(const HloInstruction& instruction) const {
     const std::string_view opcode = instruction.opcode;
     if (is_free(opcode) || is_among(opcode, {"broadcast", "dynamic-update-slice"})) return 0;
-    if (opcode == "dot") return multiply_adds(instruction) * per_multiply_add_in_loops;
+    if (is_called_product(instruction)) return library_time(instruction);
+    if (opcode == "dot") {
+      const double count = multiply_adds(instruction);
+      const double larger = std::max(operand(instruction, 0).element_count(),
+                                     operand(instruction, 1).element_count());
+      if (count <= larger) return library_time(instruction);
+      return count * (larger <= largest_tiled_matrix ? per_multiply_add_in_small_loops
+                                                     : per_multiply_add_in_loops);
+    }
     if (opcode == "convolution")
       return multiply_adds(instruction) * per_multiply_add_in_convolution_loops;
     if (opcode == "fusion") {
@@ -127,15 +159,10 @@ class Estimator {
   Time step_time(const HloInstruction& instruction) const {
     const double moving = 2 * bytes_written(instruction) * per_byte_moved;
     const double in_loops = std::max(moving, arithmetic_time(instruction));
-    double in_plugin = in_loops;
-    if (is_among(instruction.opcode, {"dot", "convolution"})) {
-      const double reading =
-          (operand(instruction, 0).byte_size() + operand(instruction, 1).byte_size()) *
-          per_byte_moved;
-      in_plugin = std::min(
-          in_loops, std::max(reading, multiply_adds(instruction) * per_multiply_add_in_library));
-    }
-    if (in_plugin < 4 * pjrt_per_shared_step) return {in_loops, pjrt_per_step + in_plugin, 0};
+    const double in_plugin = is_among(instruction.opcode, {"dot", "convolution"})
+                                 ? std::min(in_loops, library_time(instruction))
+                                 : in_loops;
+    if (in_plugin < pjrt_per_shared_step) return {in_loops, pjrt_per_step + in_plugin, 0};
     return {in_loops, pjrt_per_shared_step, in_plugin};
   }
 

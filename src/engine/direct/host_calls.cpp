@@ -4,6 +4,7 @@
 #include "base/code_table.h"
 #include "base/fail.h"
 #include "base/text.h"
+#include "engine/direct/plan.h"
 #include "kernels/host_api.h"
 
 namespace pjrun::direct {
@@ -18,7 +19,7 @@ std::uint32_t code_of(ElementType element) {
 
 ElementType element_of(std::uint32_t code) {
   const std::optional<ElementType> element = first_for(xla_primitive_types, code);
-  if (!element) reject("the direct engine's plan is damaged");
+  require_sound_plan(element.has_value());
   return *element;
 }
 
@@ -46,8 +47,7 @@ Offsets<StoredAttribute> write(flatbuffers::FlatBufferBuilder& builder,
 std::vector<ArrayType> read(const flatbuffers::Vector<flatbuffers::Offset<StoredType>>& stored) {
   std::vector<ArrayType> types;
   for (const StoredType* type : stored)
-    types.emplace_back(element_of(type->element()),
-                       Shape(type->shape()->begin(), type->shape()->end()));
+    types.emplace_back(element_of(type->element()), to_shape(*type->shape()));
   return types;
 }
 

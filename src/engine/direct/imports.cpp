@@ -11,6 +11,8 @@
 #include "array/small_float.h"
 #include "base/text.h"
 #include "engine/direct/host_calls.h"
+#include "engine/direct/status_check.h"
+#include "kernels/matrix_product.h"
 
 namespace pjrun::direct {
 namespace {
@@ -51,6 +53,9 @@ const void* find_import(std::string_view name) {
     return symbol_in("libm.so.6", name);
   }
   if (name == call_site_symbol) return reinterpret_cast<const void*>(&HostCalls::dispatch);
+  if (name == matrix_product_symbol)
+    return reinterpret_cast<const void*>(&kernels::multiply_in_line);
+  if (name == status_check_symbol) return reinterpret_cast<const void*>(+[] { return true; });
   if (is_listed(memory_functions, name)) return symbol_in("libc.so.6", name);
   if (is_listed(compiler_helpers, name)) return symbol_in("libgcc_s.so.1", name);
   if (name == "__truncsfbf2") return reinterpret_cast<const void*>(&to_bfloat16<float>);

@@ -10,6 +10,7 @@
 #include "engine/direct/estimate.h"
 #include "engine/direct/hlo.h"
 #include "engine/direct/host_calls.h"
+#include "pjrt/compile_options.h"
 #include "plan_generated.h"
 
 namespace pjrun::direct {
@@ -198,11 +199,18 @@ class Planner {
 
 }  // namespace
 
-Attributes compile_flags() {
+Attributes compile_flags(const Workload& workload) {
+  // LLVM unrolls a short loop before it could vectorise it, and vectorises nothing but loops. For a
+  // reduction that is right, since the loop around it is then the one to vectorise.
+  const std::string unrolling = workload.has_short_reductions ? "" : "-unroll-full-max-count=7";
   return {
+      {std::string(pjrt::backend_options_flag), unrolling},
       // The newer emitters cannot be called from inside a kernel. This also expands scatter.
       {"xla_cpu_use_fusion_emitters", false},
-      {"xla_disable_hlo_passes", "cpu-parallel-task-assigner"},
+      {"xla_disable_hlo_passes", std::string("cpu-parallel-task-assigner") +
+                                     (workload.needs_tree_sums ? "" : ",tree_reduction_rewriter")},
+      // This brings in the vectorised code for tiny matrices.
+      {"xla_cpu_multi_thread_eigen", false},
       {"xla_cpu_parallel_codegen_split_count", 1},
   };
 }

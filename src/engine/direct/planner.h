@@ -9,10 +9,8 @@
 
 namespace pjrun::direct {
 
-inline constexpr WrapOptions wrapping = {.output_parameters = true, .one_kernel = true};
-
 /// The flags under which XLA can emit a whole program as one function.
-Attributes compile_flags();
+Attributes compile_flags(const Workload& workload);
 
 /// Turns the plugin's serialized executable into a Plan. Refuses whatever it does not understand.
 SharedBytes make_plan(std::string_view serialized, const engine::Interface& interface,

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "pjrun/signature.h"
 #include "program/bytecode/properties.h"
+#include "program/bytecode/workload.h"
 
 namespace pjrun::bytecode {
 namespace {
@@ -143,7 +144,7 @@ EntryPoint find_main(const Module& module) {
   }
 
   const std::vector<std::pair<ValueId, ValueId>> passed_on = arguments_passed_on(module, main);
-  EntryPoint entry;
+  EntryPoint entry = {.workload = measure_workload(module)};
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     EntryValue& parameter = entry.parameters.emplace_back(entry_value(module, type.parameters[i]));
     const auto location =

@@ -76,7 +76,7 @@ struct OpaqueSection {
 /// The reader has checked every index in the tree; those inside entries are checked on use.
 struct Module {
   Module() = default;
-  Module(Module&&) = default;
+  Module(Module&&) = default;  // NOLINT(performance-noexcept-move-constructor): a deque's may throw
   Module& operator=(Module&&) = default;
 
   Version version = {};

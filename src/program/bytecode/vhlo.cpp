@@ -204,11 +204,14 @@ AttributeId make_enum(Module& module, AttributeCode code, std::uint64_t value) {
   return add_vhlo(module, start(code).varint(value));
 }
 
-AttributeId make_scalar_layout(Module& module) {
+AttributeId make_layout(Module& module, const Shape& minor_to_major) {
   const TypeId index = module.add_type(start(TypeCode::index).bytes());
-  return make_tensor(
-      module, module.add_type(start(TypeCode::tensor).signed_varints({0}).varint(index).bytes()),
-      "");
+  return make_tensor(module,
+                     module.add_type(start(TypeCode::tensor)
+                                         .signed_varints({std::ssize(minor_to_major)})
+                                         .varint(index)
+                                         .bytes()),
+                     as_text(std::as_bytes(std::span(minor_to_major))));
 }
 
 AttributeId make_array(Module& module, const std::vector<AttributeId>& items) {

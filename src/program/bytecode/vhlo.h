@@ -98,6 +98,23 @@ std::vector<T> without_axes(const std::vector<T>& items, const Shape& axes) {
   return kept;
 }
 
+template <class T>
+std::vector<T> joined(std::vector<T> first, const std::vector<T>& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+inline Shape picked(const Shape& shape, const Shape& axes) {
+  Shape sizes;
+  for (const std::int64_t axis : axes) sizes.push_back(shape.at(axis));
+  return sizes;
+}
+
+/// The size of an axis with `factor - 1` places between its elements.
+inline std::int64_t dilated(std::int64_t size, std::int64_t factor) {
+  return size == 0 ? 0 : (size - 1) * factor + 1;
+}
+
 using Dictionary = std::vector<std::pair<std::string_view, AttributeId>>;
 
 /// Takes VHLO's dictionaries and the builtin dialect's.
@@ -119,7 +136,7 @@ AttributeId make_int64(Module& module, std::int64_t value);
 AttributeId make_integers(Module& module, const Shape& values,
                           const std::optional<Shape>& shape = {});
 AttributeId make_enum(Module& module, AttributeCode code, std::uint64_t value);
-AttributeId make_scalar_layout(Module& module);
+AttributeId make_layout(Module& module, const Shape& minor_to_major);
 AttributeId make_array(Module& module, const std::vector<AttributeId>& items);
 /// The entries must be sorted by name.
 AttributeId make_dictionary(Module& module, const Dictionary& entries);

@@ -20,7 +20,6 @@ bool is_xla_target(std::string_view target) {
 namespace bytecode {
 namespace {
 
-constexpr std::uint64_t original_api_version = 1;
 constexpr int max_attribute_depth = 32;
 
 std::vector<CallAttribute> attributes_in(const Module& module, AttributeId dictionary, int depth);
@@ -74,13 +73,13 @@ void redirect(Graph& graph, Op& op, std::size_t site) {
   op.operands.insert(op.operands.begin(), graph.index(static_cast<std::int64_t>(site)).id());
   std::vector<AttributeId> layouts = array_value(module, property(module, op, "operand_layouts"));
   if (!layouts.empty() || !array_value(module, property(module, op, "result_layouts")).empty()) {
-    layouts.insert(layouts.begin(), make_scalar_layout(module));
+    layouts.insert(layouts.begin(), make_layout(module, {}));
   }
   std::vector<AttributeId> aliases =
       array_value(module, property(module, op, "output_operand_aliases"));
   for (AttributeId& alias : aliases) alias = with_operand_shifted(module, alias);
   become(module, op, op.name,
-         {{"api_version", make_enum(module, AttributeCode::api_version, original_api_version)},
+         {{"api_version", make_enum(module, AttributeCode::api_version, original_call_version)},
           {"backend_config", make_string(module, "")},
           {"call_target_name", make_string(module, call_site_symbol)},
           {"operand_layouts", make_array(module, layouts)},

@@ -44,15 +44,22 @@ Tensors starts_along(const Tensor& x, std::size_t axis, const Tensor& index) {
   return starts;
 }
 
-Tensors joined(Tensors first, const Tensors& rest) {
-  first.insert(first.end(), rest.begin(), rest.end());
-  return first;
-}
-
 }  // namespace
 
 std::int64_t element_count(const Shape& shape) {
   return static_cast<std::int64_t>(ArrayType(ElementType::uint8, shape).element_count());
+}
+
+Shape axes_of(const Tensor& x) {
+  Shape axes(x.shape().size());
+  std::iota(axes.begin(), axes.end(), 0);
+  return axes;
+}
+
+std::int64_t stride_of(const Tensor& x, std::size_t axis) {
+  const Shape shape = x.shape();
+  return element_count(
+      {shape.begin() + static_cast<std::ptrdiff_t>(std::min(axis + 1, shape.size())), shape.end()});
 }
 
 Tensor unary(std::string_view name, const Tensor& x) {
@@ -122,17 +129,34 @@ Tensor concatenate(const Tensors& parts, std::size_t axis) {
                                 {make_int64(module_of(parts[0]), static_cast<std::int64_t>(axis))});
 }
 
-Tensor slice(const Tensor& x, std::size_t axis, std::int64_t start, std::int64_t end) {
-  TensorType type = x.type();
-  Shape starts(type.shape.size());
-  Shape limits = type.shape;
-  starts.at(axis) = start;
-  limits[axis] = end;
-  type.shape[axis] = end - start;
+Tensor strided_slice(const Tensor& x, const Shape& starts, const Shape& sizes,
+                     const Shape& strides) {
+  Shape limits = starts;
+  for (std::size_t axis = 0; axis < limits.size(); ++axis)
+    limits[axis] += dilated(sizes.at(axis), strides.at(axis));
   Module& module = module_of(x);
-  return x.graph().value("slice_v1", {x}, type,
+  return x.graph().value("slice_v1", {x}, {sizes, x.element()},
                          {make_integers(module, limits), make_integers(module, starts),
-                          make_integers(module, Shape(starts.size(), 1))});
+                          make_integers(module, strides)});
+}
+
+Tensor slice(const Tensor& x, std::size_t axis, std::int64_t start, std::int64_t end) {
+  Shape sizes = x.shape();
+  Shape starts(sizes.size());
+  starts.at(axis) = start;
+  sizes[axis] = end - start;
+  return strided_slice(x, starts, sizes, Shape(sizes.size(), 1));
+}
+
+Tensor pad(const Tensor& x, const Shape& low, const Shape& high, const Shape& between) {
+  TensorType type = x.type();
+  for (std::size_t axis = 0; axis < type.shape.size(); ++axis)
+    type.shape[axis] =
+        low.at(axis) + dilated(type.shape[axis], between.at(axis) + 1) + high.at(axis);
+  Module& module = module_of(x);
+  return x.graph().value(
+      "pad_v1", {x, x.graph().full({{}, type.element}, 0)}, type,
+      {make_integers(module, high), make_integers(module, low), make_integers(module, between)});
 }
 
 Tensor dynamic_slice(const Tensor& x, const Tensors& starts, const Shape& sizes) {
@@ -166,8 +190,6 @@ Tensor gather(const Tensor& x, std::size_t axis, const Tensor& indices) {
   Shape sizes = type.shape;
   sizes.at(axis) = 1;
   type.shape[axis] = indices.size(0);
-  Shape axes(sizes.size());
-  std::iota(axes.begin(), axes.end(), 0);
   const Shape gathered = {static_cast<std::int64_t>(axis)};
   const auto list = [&](const Shape& values) { return make_integers(module, values); };
   const Tensor result = x.graph().value("gather_v2", {x, indices}, type);
@@ -175,7 +197,7 @@ Tensor gather(const Tensor& x, std::size_t axis, const Tensor& indices) {
          {{"collapsed_slice_dims", list(gathered)},
           {"index_vector_dim", make_int64(module, 1)},
           {"indices_are_sorted", make_enum(module, AttributeCode::boolean, 0)},
-          {"offset_dims", list(without_axes(axes, gathered))},
+          {"offset_dims", list(without_axes(axes_of(x), gathered))},
           {"operand_batching_dims", list({})},
           {"slice_sizes", list(sizes)},
           {"start_index_map", list(gathered)},

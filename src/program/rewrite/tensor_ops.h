@@ -56,6 +56,10 @@ Tensor reverse(const Tensor& x, const Shape& axes);
 Tensor concatenate(const Tensors& parts, std::size_t axis);
 /// From `start` up to `end` along one axis.
 Tensor slice(const Tensor& x, std::size_t axis, std::int64_t start, std::int64_t end);
+Tensor strided_slice(const Tensor& x, const Shape& starts, const Shape& sizes,
+                     const Shape& strides);
+/// With zeros.
+Tensor pad(const Tensor& x, const Shape& low, const Shape& high, const Shape& between);
 Tensor dynamic_slice(const Tensor& x, const Tensors& starts, const Shape& sizes);
 Tensor dynamic_update(const Tensor& x, const Tensor& patch, const Tensors& starts);
 /// The slice at a computed index along one axis, which stays with size 1.
@@ -70,5 +74,9 @@ Region descending_order(const Tensor& values);
 Tensor reduce(std::string_view name, const Tensor& x, const Shape& axes, double identity);
 
 std::int64_t element_count(const Shape& shape);
+/// 0, 1, 2 and so on.
+Shape axes_of(const Tensor& x);
+/// In elements, when it is row-major.
+std::int64_t stride_of(const Tensor& x, std::size_t axis);
 
 }  // namespace pjrun::bytecode

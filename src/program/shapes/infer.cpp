@@ -23,21 +23,6 @@ struct Inference : Properties {
   std::size_t result;
 };
 
-Shape joined(Shape first, const Shape& second) {
-  first.insert(first.end(), second.begin(), second.end());
-  return first;
-}
-
-Shape picked(const Shape& shape, const Shape& axes) {
-  Shape sizes;
-  for (const std::int64_t axis : axes) sizes.push_back(shape.at(axis));
-  return sizes;
-}
-
-std::int64_t dilated(std::int64_t size, std::int64_t factor) {
-  return size == 0 ? 0 : (size - 1) * factor + 1;
-}
-
 /// How many places a window has along each axis.
 Shape window_counts(const Inference& in, Shape sizes, const Shape& window,
                     std::string_view size_dilation, std::string_view window_dilation) {

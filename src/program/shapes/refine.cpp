@@ -147,7 +147,8 @@ class Refiner {
   }
 
   void copy_ops(std::span<const Op> ops, std::vector<Op>& out, Scope& scope) {
-    if (++depth_ > max_depth || (op_count_ += ops.size()) > max_ops) {
+    op_count_ += ops.size();
+    if (++depth_ > max_depth || op_count_ > max_ops) {
       fail(ErrorCode::resource_exhausted, "its calls nest over {} deep, or expand to over {} ops",
            max_depth, max_ops);
     }

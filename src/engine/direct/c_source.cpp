@@ -1,0 +1,219 @@
+#include "engine/direct/c_source.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "array/element_traits.h"
+#include "base/fail.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "engine/direct/linkable_object.h"
+#include "engine/direct/plan.h"
+
+namespace pjrun::direct {
+namespace {
+
+constexpr std::string_view header_text =
+    R"(/* Made by pjrun. Link with the object file beside this, and with libm.
+   It needs a processor with: {features}. */
+#ifndef PJRUN_MODEL_{name}_H
+#define PJRUN_MODEL_{name}_H
+
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+#ifdef __cplusplus
+extern "C" {{
+#endif
+
+/* Working memory for one call at a time. It needs no initialising. Make it static, or allocate it
+   aligned to 64 bytes. */
+typedef struct {{
+  unsigned char bytes[{size}];
+}} __attribute__((aligned(64))) {name}_workspace;
+
+/* Arrays are row-major, with any alignment. A result may be the same memory as an argument. */
+static inline void {name}_run(
+    {parameters});
+
+/* The rest is the implementation. */
+
+struct {name}_buffer {{
+  const void* data;
+  size_t size;
+}};
+struct {name}_frame {{
+  const uint64_t *workgroup_count, *workgroup;
+  size_t buffer_count;
+  const struct {name}_buffer* buffers;
+}};
+extern const unsigned char {name}_constants[];
+{declarations}
+static inline void {name}_run(
+    {parameters}) {{
+  static const uint64_t grid[6] = {{1, 1, 1, 0, 0, 0}};
+  const unsigned flush_denormals = 0x9fc0;
+  unsigned callers_mode;
+  unsigned char* const memory = workspace->bytes;
+{before}
+  __asm__ volatile("stmxcsr %0; ldmxcsr %1" : "=m"(callers_mode) : "m"(flush_denormals) : "memory");
+{steps}  __asm__ volatile("ldmxcsr %0" : : "m"(callers_mode) : "memory");
+{after}  (void)grid;
+  (void)memory;
+}}
+
+#ifdef __cplusplus
+}}
+#endif
+#endif
+)";
+
+/// A complex number is two reals, and a float that C lacks is its bits.
+std::string c_type_of(ElementType element) {
+  const ElementTraits& about = traits(element);
+  if (about.is_inexact() && about.bits >= 32)
+    return about.format.mantissa_bits > 23 ? "double" : "float";
+  return fmt::format("{}int{}_t", about.kind == ElementKind::signed_integer ? "" : "u",
+                     8 * byte_size(element));
+}
+
+class HeaderWriter {
+ public:
+  HeaderWriter(const Plan& plan, const Program& program, const std::string& name)
+      : name_(name), size_(plan.scratch_size()) {
+    const Signature& signature = program.info().signature;
+    parameters_.push_back(name + "_workspace* workspace");
+    for (std::size_t i = 0; i < signature.inputs.size(); ++i)
+      add_input(signature.inputs[i], std::ranges::binary_search(program.used_inputs(), i));
+    for (const Leaf& output : signature.outputs) add_output(output);
+    for (const Step* step : *plan.steps())
+      step->kernel() != nullptr ? add(*step->kernel()) : add(*step->copy());
+  }
+
+  std::string text(std::span<const std::string> features) const {
+    return fmt::format(header_text, fmt::arg("name", name_),
+                       fmt::arg("features", fmt::join(features, " ")),
+                       fmt::arg("size", std::max(size_, buffer_alignment)),
+                       fmt::arg("parameters", fmt::join(parameters_, ",\n    ")),
+                       fmt::arg("declarations", declarations_), fmt::arg("before", before_),
+                       fmt::arg("steps", steps_), fmt::arg("after", after_));
+  }
+
+ private:
+  /// The prefix keeps a user's name apart from C's keywords and from the locals here.
+  std::string declare(const Leaf& leaf, bool is_input) {
+    std::string variable = (is_input ? "in_" : "out_") + c_identifier(leaf.name);
+    while (!taken_.insert(variable).second) variable += fmt::format("_{}", parameters_.size());
+    const std::size_t count = leaf.type.element_count() *
+                              (traits(leaf.type.element()).kind == ElementKind::complex ? 2 : 1);
+    parameters_.push_back(fmt::format(
+        "{}{} {}[{}] /* {} */", is_input ? "const " : "", c_type_of(leaf.type.element()), variable,
+        count == 0 ? "" : std::to_string(count), to_string(leaf.type)));
+    return variable;
+  }
+
+  std::string reserve(const Leaf& leaf) {
+    return fmt::format("memory + {}",
+                       std::exchange(size_, size_ + round_up(leaf.type.byte_size())));
+  }
+
+  void add_input(const Leaf& leaf, bool is_used) {
+    const std::string variable = declare(leaf, true);
+    const std::string local = fmt::format("argument{}", arguments_.size());
+    if (is_used) arguments_.push_back(local);
+    before_ +=
+        !is_used
+            ? fmt::format("  (void){};\n", variable)
+            : fmt::format(
+                  "  const unsigned char* const {0} __attribute__((unused)) = (const unsigned "
+                  "char*)(\n"
+                  "      (uintptr_t){1} % 64 == 0 ? (const void*){1} : memcpy({2}, {1}, {3}));\n",
+                  local, variable, reserve(leaf), leaf.type.byte_size());
+  }
+
+  void add_output(const Leaf& leaf) {
+    const std::string variable = declare(leaf, false);
+    const std::string& place = results_.emplace_back(reserve(leaf));
+    after_ += leaf.type.byte_size() == 0
+                  ? fmt::format("  (void){};\n", variable)
+                  : fmt::format("  memcpy({}, {}, {});\n", variable, place, leaf.type.byte_size());
+  }
+
+  std::string address(const Slice& slice) const {
+    const std::string start = slice.area() == Area::argument  ? arguments_.at(slice.index())
+                              : slice.area() == Area::result  ? results_.at(slice.index())
+                              : slice.area() == Area::scratch ? "memory"
+                                                              : name_ + "_constants";
+    return fmt::format("{} + {}", start, slice.offset());
+  }
+
+  void add(const Kernel& kernel) {
+    const std::string function = linkable_name(name_, kernel.symbol()->string_view());
+    declarations_ += fmt::format("void* {}(const struct {}_frame*);\n", function, name_);
+    steps_ += fmt::format("  {{\n    const struct {}_buffer buffers[] = {{\n", name_);
+    for (const Slice* stored : *kernel.buffers()) {
+      const auto slice = load_unaligned<Slice>(stored);
+      steps_ += fmt::format("        {{{}, {}}},\n", address(slice), slice.size());
+    }
+    steps_ += fmt::format(
+        "        {{0, 0}}}};\n    const struct {}_frame frame = {{grid, grid + 3, {}, buffers}};\n "
+        "   {}(&frame);\n  }}\n",
+        name_, kernel.buffers()->size(), function);
+  }
+
+  void add(const Copy& copy) {
+    const Shape shape = to_shape(*copy.shape());
+    const auto offset_in = [&](const Shape& layout) {
+      std::string offset;
+      std::size_t stride = copy.element_size();
+      for (const std::int64_t axis : layout)
+        offset += fmt::format(" + i{} * {}", axis, std::exchange(stride, stride * shape.at(axis)));
+      return offset;
+    };
+    const Shape from = to_shape(*copy.source_layout());
+    const Shape to = to_shape(*copy.destination_layout());
+    if (from == to) {
+      steps_ += fmt::format("  memmove({}, {}, {});\n", address(*copy.destination()),
+                            address(*copy.source()), copy.source()->size());
+      return;
+    }
+    for (std::size_t axis = 0; axis < shape.size(); ++axis)
+      steps_ += fmt::format("  for (size_t i{0} = 0; i{0} != {1}; ++i{0})\n", axis, shape[axis]);
+    steps_ +=
+        fmt::format("    memcpy({}{}, {}{}, {});\n", address(*copy.destination()), offset_in(to),
+                    address(*copy.source()), offset_in(from), copy.element_size());
+  }
+
+  const std::string& name_;
+  std::size_t size_;
+  std::set<std::string> taken_;
+  std::vector<std::string> parameters_;
+  std::vector<std::string> arguments_;
+  std::vector<std::string> results_;
+  std::string declarations_;
+  std::string before_;
+  std::string steps_;
+  std::string after_;
+};
+
+}  // namespace
+
+CSource to_c(std::string_view plan_bytes, const Program& program, const std::string& name,
+             std::span<const std::string> features) {
+  const Plan& plan = verified_plan(plan_bytes);
+  if (plan.host_calls() != nullptr && plan.host_calls()->size() != 0) {
+    fail(ErrorCode::unimplemented, "it makes the custom call {}, which plain C has no handler for",
+         printable(plan.host_calls()->Get(0)->target()->string_view()));
+  }
+  if (plan.objects()->size() != 1)
+    fail(ErrorCode::unimplemented, "XLA made {} object files of it, and not one",
+         plan.objects()->size());
+  return {
+      HeaderWriter(plan, program, name).text(features),
+      make_linkable(view_of(*plan.objects()->Get(0)->bytes()), name, view_of(*plan.constants()))};
+}
+
+}  // namespace pjrun::direct

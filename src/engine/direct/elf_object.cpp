@@ -1,0 +1,36 @@
+#include "engine/direct/elf_object.h"
+
+#include <algorithm>
+
+namespace pjrun::direct {
+
+void require_of_code(bool understood, std::string_view what) {
+  if (!understood) fail(ErrorCode::unimplemented, "XLA's machine code has {}", what);
+}
+
+std::string_view part_of(std::string_view bytes, std::uint64_t offset, std::uint64_t size) {
+  ByteReader reader(bytes);
+  reader.take(offset);
+  return reader.take(size);
+}
+
+ElfObject::ElfObject(std::string_view object)
+    : bytes(object), header(ByteReader(object).read<Elf64_Ehdr>()) {
+  require_of_code(bytes.starts_with(ELFMAG) && header.e_ident[EI_CLASS] == ELFCLASS64 &&
+                      header.e_type == ET_REL && header.e_machine == EM_X86_64,
+                  "another format than relocatable x86-64 ELF");
+  sections =
+      records_in<Elf64_Shdr>(part_of(bytes, header.e_shoff, header.e_shnum * sizeof(Elf64_Shdr)));
+  const auto table = std::ranges::find(sections, SHT_SYMTAB, &Elf64_Shdr::sh_type);
+  require_of_code(table != sections.end() && table->sh_link < sections.size(), "no symbols");
+  symbol_section = table - sections.begin();
+  symbols = records_in<Elf64_Sym>(contents(*table));
+  names = contents(sections[table->sh_link]);
+}
+
+std::string_view ElfObject::name(const Elf64_Sym& symbol) const {
+  const std::string_view rest = names.substr(std::min<std::size_t>(symbol.st_name, names.size()));
+  return rest.substr(0, rest.find('\0'));
+}
+
+}  // namespace pjrun::direct

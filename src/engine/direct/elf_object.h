@@ -1,0 +1,43 @@
+#pragma once
+
+#include <elf.h>
+
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "base/byte_reader.h"
+
+namespace pjrun::direct {
+
+/// Refuses with "XLA's machine code has <what>".
+void require_of_code(bool understood, std::string_view what);
+
+/// Checked against the end.
+std::string_view part_of(std::string_view bytes, std::uint64_t offset, std::uint64_t size);
+
+template <class Record>
+std::vector<Record> records_in(std::string_view bytes) {
+  std::vector<Record> records;
+  for (ByteReader reader(bytes); !reader.done();) records.push_back(reader.read<Record>());
+  return records;
+}
+
+/// The tables of a relocatable x86-64 ELF file, checked against its size.
+struct ElfObject {
+  explicit ElfObject(std::string_view object);
+
+  std::string_view contents(const Elf64_Shdr& section) const {
+    return part_of(bytes, section.sh_offset, section.sh_size);
+  }
+  std::string_view name(const Elf64_Sym& symbol) const;
+
+  std::string_view bytes;
+  Elf64_Ehdr header;
+  std::vector<Elf64_Shdr> sections;
+  std::size_t symbol_section;
+  std::vector<Elf64_Sym> symbols;
+  std::string_view names;
+};
+
+}  // namespace pjrun::direct

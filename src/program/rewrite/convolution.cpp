@@ -1,0 +1,116 @@
+#include "program/rewrite/convolution.h"
+
+#include <algorithm>
+
+#include "program/rewrite/tensor_ops.h"
+
+namespace pjrun::bytecode {
+namespace {
+
+constexpr std::int64_t max_window_places = 81;
+constexpr std::int64_t max_patch_elements = std::int64_t{1} << 22;
+
+}  // namespace
+
+Convolution::Convolution(Graph& graph, const Op& op)
+    : properties_(graph.module(), op),
+      input_(graph, op.operands.at(0)),
+      kernel_(graph, op.operands.at(1)),
+      output_axes_(axes("output_batch", "output", "output_feature")),
+      output_sizes_(picked(Tensor(graph, op.results.at(0)).shape(), output_axes_)),
+      window_(picked(kernel_.shape(), properties_.integers("kernel_spatial_dimensions"))),
+      strides_(properties_.integers("window_strides")),
+      dilation_(properties_.integers("rhs_dilation")) {
+  strides_.resize(window_.size(), 1);
+  dilation_.resize(window_.size(), 1);
+}
+
+Shape Convolution::axes(const std::string& first, const std::string& spatial,
+                        const std::string& last) const {
+  return joined(joined({properties_.integer(first + "_dimension")},
+                       properties_.integers(spatial + "_spatial_dimensions")),
+                {properties_.integer(last + "_dimension")});
+}
+
+std::int64_t Convolution::positions() const {
+  return element_count(output_sizes_) / output_sizes_.back();
+}
+std::int64_t Convolution::terms() const {
+  return element_count(kernel_.shape()) / output_sizes_.back();
+}
+
+bool Convolution::is_product() const {
+  return !window_.empty() && output_sizes_.back() > 1 &&
+         properties_.integer("feature_group_count") == 1 &&
+         properties_.integer("batch_group_count") == 1 &&
+         std::ranges::count(properties_.integers("window_reversal"), 1) == 0;
+}
+
+bool Convolution::has_few_patches() const {
+  return element_count(window_) <= max_window_places && positions() * terms() <= max_patch_elements;
+}
+
+Tensor Convolution::weights() const {
+  Shape order = axes("kernel_input_feature", "kernel", "kernel_output_feature");
+  std::rotate(order.begin(), order.begin() + 1, order.end() - 1);
+  return reshape(transpose(kernel_, order), {terms(), output_sizes_.back()});
+}
+
+Tensor Convolution::arranged(const Tensor& product) const {
+  Shape back(output_axes_.size());
+  for (std::int64_t i = 0; i < std::ssize(back); ++i) back.at(output_axes_[i]) = i;
+  return transpose(reshape(product, output_sizes_), back);
+}
+
+Tensor Convolution::padded_input() const {
+  const Shape padding = properties_.integers("padding");
+  Shape low(output_sizes_.size());
+  Shape high = low;
+  Shape between = low;
+  for (std::size_t axis = 0; axis < window_.size(); ++axis) {
+    low[axis + 1] = padding.at(2 * axis);
+    high[axis + 1] = padding.at(2 * axis + 1);
+    between[axis + 1] = properties_.integers("lhs_dilation").at(axis) - 1;
+  }
+  return pad(transpose(input_, axes("input_batch", "input", "input_feature")), low, high, between);
+}
+
+ProductSizes Convolution::sizes_over(const Tensor& padded_input) const {
+  const auto along = [&](std::size_t axis, std::int64_t count, std::int64_t step) {
+    return ProductAxis{count, step * stride_of(padded_input, axis)};
+  };
+  const std::size_t last = window_.size();
+  const std::int64_t channels = padded_input.shape().back();
+  ProductSizes sizes = {.element_bytes = static_cast<std::int64_t>(byte_size(input_.element())),
+                        .blocks = {{along(0, output_sizes_[0], 1), {}}},
+                        .rows = along(last, output_sizes_[last], strides_.back()),
+                        .terms = {{along(1, window_[0], dilation_[0]), {channels, 1}}},
+                        .columns = output_sizes_.back(),
+                        .b_block_stride = 0,
+                        .b_term_stride = output_sizes_.back(),
+                        .b_column_stride = 1};
+  if (last == 2) {
+    sizes.blocks[1] = along(1, output_sizes_[1], strides_[0]);
+    // A row of the window is one run of memory.
+    sizes.terms[1].count *= window_[1];
+  }
+  return sizes;
+}
+
+Tensor Convolution::patches() const {
+  // The barrier keeps XLA from testing for the padding again in every patch.
+  const Tensor input = unary("optimization_barrier_v1", padded_input());
+  const Shape strides = joined(joined({1}, strides_), {1});
+  Shape patch_shape = output_sizes_;
+  patch_shape.back() = input.shape().back();
+  Tensors patches;
+  for (std::int64_t place = 0; place < element_count(window_); ++place) {
+    Shape starts(patch_shape.size());
+    for (std::int64_t axis = std::ssize(window_), rest = place; axis-- > 0; rest /= window_[axis])
+      starts[axis + 1] = rest % window_[axis] * dilation_[axis];
+    patches.push_back(strided_slice(input, starts, patch_shape, strides));
+  }
+  return reshape(concatenate(patches, patch_shape.size() - 1), {positions(), terms()});
+}
+
+}  // namespace pjrun::bytecode

@@ -1,0 +1,67 @@
+#include "runtime/tuning.h"
+
+#include "base/host.h"
+#include "base/text.h"
+#include "pjrt/compile_options.h"
+
+namespace pjrun {
+namespace {
+
+Attributes backend(std::string options) {
+  return {{std::string(pjrt::backend_options_flag), std::move(options)}};
+}
+
+std::string tuning_key(const CompileRequest& request) {
+  return DiskCache::key_for({"tuned", request.program.module().view(), request.device.name(),
+                             request.device.provider->recipe().encode(),
+                             request.device.provider->identity(), processor_identity(),
+                             std::to_string(available_cores())});
+}
+
+}  // namespace
+
+std::span<const TuningCandidate> tuning_candidates(std::string_view platform) {
+  using enum Engine;
+  static const Attributes narrow = {{"xla_cpu_prefer_vector_width", 256}};
+  static const std::vector<TuningCandidate> cpu = {
+      {"default", automatic},
+      {"pjrt", pjrt},
+      {"pjrt, 256-bit vectors", pjrt, narrow},
+      {"pjrt, older emitters", pjrt, {{"xla_cpu_use_fusion_emitters", false}}},
+      {"pjrt, no loop kernels", pjrt, backend("")},
+      {"direct", direct},
+      {"direct, 256-bit vectors", direct, narrow},
+      {"direct, no unrolling", direct, backend("xla_cpu_disable_loop_unrolling")},
+      {"direct, unrolling to 7", direct, backend("-unroll-full-max-count=7")},
+      {"direct, usual unrolling", direct, backend("")},
+      {"direct, more unrolling", direct, backend("-unroll-threshold=2000")},
+  };
+  static const std::vector<TuningCandidate> others = {
+      {"default", automatic},
+      {"pjrt", pjrt},
+      {"no Triton products", pjrt, {{"xla_gpu_enable_triton_gemm", false}}},
+      {"graphs of any size", pjrt, {{"xla_gpu_graph_min_graph_size", 1}}},
+  };
+  return platform == "cpu" ? cpu : others;
+}
+
+void remember_tuning(const CompileRequest& request, std::optional<std::size_t> winner) {
+  request.cache.store(tuning_key(request), {winner ? std::to_string(*winner) : ""});
+}
+
+std::optional<LoadOptions> tuned_options(const CompileRequest& request) {
+  LoadOptions options = request.options;
+  if (!request.device.provider || !options.compile_flags.empty() || options.onednn)
+    return std::nullopt;
+  const std::optional<Message> stored = request.cache.find(tuning_key(request));
+  const auto index = stored ? parse_number<std::size_t>(stored->at(0).view()) : std::nullopt;
+  if (!index) return std::nullopt;
+  // The key covers this build, and so this list.
+  const TuningCandidate& winner = tuning_candidates(request.device.platform())[*index];
+  if (options.engine != Engine::automatic && options.engine != winner.engine) return std::nullopt;
+  options.engine = winner.engine;
+  options.compile_flags = winner.flags;
+  return options;
+}
+
+}  // namespace pjrun

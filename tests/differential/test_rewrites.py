@@ -1,0 +1,67 @@
+"""What pjrun computes in its own way, at sizes that bring that in."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from harness import export, samples
+from jax import lax
+
+
+def convolution(layout, strides, padding="SAME", **options):
+    return lambda x, k: lax.conv_general_dilated(
+        x, k, strides, padding, dimension_numbers=layout, **options
+    )
+
+
+def in_a_loop(step):
+    return lambda x, w: lax.fori_loop(0, 3, lambda _, x: step(x, w), x)
+
+
+LAST = ("NHWC", "HWIO", "NHWC")
+PROGRAMS = {
+    "product": (jnp.matmul, (37, 300), (300, 70)),
+    "product_on_threads": (jnp.matmul, (130, 200), (200, 135)),
+    "transposed_right": (lambda x, w: x @ w.T, (50, 70), (90, 70)),
+    "transposed_left": (lambda x, w: x.T @ w, (70, 50), (70, 3)),
+    "batch_in_the_middle": (
+        lambda q, k: jnp.einsum("thd,shd->hts", q, k),
+        (40, 3, 33),
+        (41, 3, 33),
+    ),
+    "scattered_terms": (lambda a, b: jnp.einsum("aib,bja->ij", a, b), (5, 30, 6), (6, 31, 5)),
+    "outer_product": (lambda a, b: lax.dot_general(a, b, (((), ()), ((), ()))), (), (9,)),
+    "tiny_vector": (lambda a, x: x @ (a @ x * a), (6, 6), (6,)),
+    "product_in_a_loop": (in_a_loop(lambda x, w: jnp.tanh(x @ w / 8)), (20, 40), (40, 40)),
+    "lapack_in_a_loop": (in_a_loop(lambda x, _: x + jnp.linalg.eigvalsh(x)[0] / 9), "spd 5", (1,)),
+    "product_gradient": (jax.grad(lambda w, x: jnp.tanh(x @ w / 8).sum()), (60, 50), (45, 60)),
+    "convolution": (convolution(LAST, (2, 1)), (2, 17, 19, 3), (3, 5, 3, 20)),
+    "convolution_on_threads": (convolution(LAST, (1, 1)), (2, 24, 24, 32), (3, 3, 32, 40)),
+    "channels_first": (convolution(None, (1, 2), [(0, 2), (-1, 1)]), (2, 5, 11, 12), (7, 5, 2, 3)),
+    "dilated_window": (
+        convolution(LAST, (1, 1), rhs_dilation=(2, 3)),
+        (1, 14, 15, 4),
+        (3, 2, 4, 8),
+    ),
+    "dilated_rows": (convolution(LAST, (1, 1), rhs_dilation=(2, 1)), (1, 14, 15, 4), (3, 2, 4, 8)),
+    "dilated_input": (
+        convolution(LAST, (1, 1), [(1, 1)] * 2, lhs_dilation=(2, 2)),
+        (1, 6, 7, 4),
+        (3, 3, 4, 8),
+    ),
+    "convolution_1d": (convolution(None, (3,), rhs_dilation=(2,)), (2, 6, 50), (9, 6, 4)),
+    "convolution_3d": (convolution(None, (1, 2, 1)), (1, 3, 6, 7, 8), (5, 3, 2, 3, 2)),
+    "sum_of_all": (jnp.sum, "unit 70 1031"),
+    "sum_of_a_middle_axis": (lambda x: x.sum(1), "unit 3 2000 5"),
+    "sum_of_equal_values": (lambda x: x.sum(0), np.full((300_001, 2), 0.1, np.float32)),
+}
+
+
+@pytest.mark.parametrize("name", PROGRAMS)
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_matches_jax(pjrun, name, dtype):
+    function, *specs = PROGRAMS[name]
+    with jax.enable_x64(dtype == np.float64):
+        args = [x.astype(dtype) for x in samples(specs)]
+        for engine in ["direct", "pjrt"]:
+            pjrun.check(export(function, *args), args, jax.jit(function)(*args), "--engine", engine)

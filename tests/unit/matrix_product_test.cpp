@@ -1,0 +1,75 @@
+#include "kernels/matrix_product.h"
+
+#include <random>
+
+#include "support/support.h"
+
+namespace pjrun::test {
+namespace {
+
+std::int64_t offset_of(const std::array<ProductAxis, 2>& axes, std::int64_t place) {
+  return place / axes[1].count * axes[0].stride + place % axes[1].count * axes[1].stride;
+}
+
+/// With small integers every order of adding gives the same sums.
+template <class T>
+void check_product(const ProductSizes& sizes, std::mt19937& random) {
+  const auto filled = [&](std::int64_t last) {
+    std::vector<T> values(last + 1);
+    for (T& value : values) value = static_cast<T>(random() % 7) - 3;
+    return values;
+  };
+  const auto in_a = [&](std::int64_t block, std::int64_t row, std::int64_t term) {
+    return offset_of(sizes.blocks, block) + row * sizes.rows.stride + offset_of(sizes.terms, term);
+  };
+  const auto in_b = [&](std::int64_t block, std::int64_t term, std::int64_t column) {
+    return block * sizes.b_block_stride + term * sizes.b_term_stride +
+           column * sizes.b_column_stride;
+  };
+  const std::vector<T> a =
+      filled(in_a(sizes.block_count() - 1, sizes.rows.count - 1, sizes.term_count() - 1));
+  const std::vector<T> b =
+      filled(in_b(sizes.block_count() - 1, sizes.term_count() - 1, sizes.columns - 1));
+  std::vector<T> expected;
+  for (std::int64_t line = 0; line < sizes.block_count() * sizes.rows.count; ++line) {
+    const std::int64_t block = line / sizes.rows.count;
+    for (std::int64_t column = 0; column < sizes.columns; ++column) {
+      T& sum = expected.emplace_back();
+      for (std::int64_t term = 0; term < sizes.term_count(); ++term)
+        sum += a[in_a(block, line % sizes.rows.count, term)] * b[in_b(block, term, column)];
+    }
+  }
+  for (const kernels::ProductKernel& kernel : kernels::product_kernels()) {
+    std::vector<T> result(expected.size(), NAN);
+    kernels::multiply({sizes, a.data(), b.data(), result.data()}, kernel);
+    ASSERT_EQ(result, expected) << kernel.vector_bytes << " bytes: " << sizes.rows.count << "x"
+                                << sizes.term_count() << "x" << sizes.columns;
+  }
+}
+
+TEST(MatrixProducts, AreRightForEveryWidthLayoutAndInstructionSet) {
+  std::mt19937 random(1);
+  const auto up_to = [&](std::uint32_t most) {
+    return static_cast<std::int64_t>(1 + random() % most);
+  };
+  for (std::int64_t columns = 2; columns <= 140; ++columns) {
+    const bool is_plain = columns % 3 == 0;
+    const std::int64_t runs = is_plain ? 1 : up_to(3);
+    const std::int64_t run = up_to(columns % 10 == 0 ? 300 : 20);
+    const bool is_transposed = !is_plain && random() % 2 == 0;
+    ProductSizes sizes = {.element_bytes = 4,
+                          .blocks = {{{is_plain ? 1 : up_to(2), up_to(50)}, {up_to(2), up_to(50)}}},
+                          .rows = {up_to(columns == 7 ? 2000 : 15), up_to(30)},
+                          .terms = {{{runs, up_to(40)}, {run, up_to(2)}}},
+                          .columns = columns,
+                          .b_block_stride = (up_to(2) - 1) * 5,
+                          .b_term_stride = is_transposed ? 1 : columns + 1,
+                          .b_column_stride = is_transposed ? runs * run : 1};
+    check_product<float>(sizes, random);
+    sizes.element_bytes = 8;
+    check_product<double>(sizes, random);
+  }
+}
+
+}  // namespace
+}  // namespace pjrun::test
