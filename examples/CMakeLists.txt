@@ -1,5 +1,10 @@
-add_executable(quadrotor quadrotor/main.cpp)
-target_link_libraries(quadrotor PRIVATE pjrun::pjrun)
+find_package(nlohmann_json REQUIRED)
+
+foreach(example quadrotor robot sharded_training text_generation)
+  add_executable(${example} ${example}/main.cpp)
+  target_link_libraries(${example} PRIVATE pjrun::pjrun)
+endforeach()
+target_link_libraries(text_generation PRIVATE nlohmann_json::nlohmann_json)
 
 add_test(NAME example.quadrotor COMMAND quadrotor ${CMAKE_CURRENT_SOURCE_DIR}/quadrotor)
 set_tests_properties(example.quadrotor PROPERTIES ENVIRONMENT PJRUN_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache)

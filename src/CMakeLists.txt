@@ -18,7 +18,7 @@ foreach(schema IN LISTS schemas)
 endforeach()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp *.h)
-list(FILTER sources EXCLUDE REGEX "/src/(cli|worker)/[^/]*$")
+list(FILTER sources EXCLUDE REGEX "/src/(capi|cli|worker)/[^/]*$")
 add_custom_command(
   OUTPUT ${generated}/build_id.cpp DEPENDS ${sources} ${schemas} VERBATIM
   COMMAND ${CMAKE_COMMAND} "-DSOURCES=${sources};${schemas}" -DOUTPUT=${generated}/build_id.cpp
@@ -47,7 +47,16 @@ add_library(pjrun::pjrun ALIAS pjrun)
 target_link_libraries(pjrun PRIVATE pjrun_core)
 target_include_directories(pjrun INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_compile_features(pjrun INTERFACE cxx_std_20)
-set_target_properties(pjrun PROPERTIES VERSION ${PROJECT_VERSION}
+target_link_options(pjrun PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+
+add_library(pjrun_c SHARED capi/c_api.cpp)
+add_library(pjrun::c ALIAS pjrun_c)
+target_link_libraries(pjrun_c PRIVATE pjrun)
+target_include_directories(pjrun_c INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_link_options(pjrun_c PRIVATE LINKER:-z,now
+                    LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/capi/exports.map)
+set_target_properties(pjrun_c PROPERTIES EXPORT_NAME c)
+set_target_properties(pjrun pjrun_c PROPERTIES VERSION ${PROJECT_VERSION} INSTALL_RPATH $ORIGIN
                       SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 
 add_executable(pjrun_worker worker/main.cpp)

@@ -1,3 +1,4 @@
+find_package(Eigen3 REQUIRED NO_MODULE)
 find_package(GTest REQUIRED)
 find_library(PJRUN_RAPIDCHECK rapidcheck REQUIRED)
 include(GoogleTest)
@@ -21,7 +22,7 @@ set_target_properties(fake_plugin fake_cuda fake_nvidia-ml fake_cusolver
 file(GLOB test_sources CONFIGURE_DEPENDS support/*.cpp unit/*.cpp command/*.cpp)
 add_executable(pjrun_tests ${test_sources})
 target_include_directories(pjrun_tests PRIVATE .)
-target_link_libraries(pjrun_tests PRIVATE pjrun_core GTest::gmock_main ${PJRUN_RAPIDCHECK})
+target_link_libraries(pjrun_tests PRIVATE pjrun_core Eigen3::Eigen GTest::gmock_main ${PJRUN_RAPIDCHECK})
 # The tests' own speed does not matter, and their compile time does.
 target_compile_options(pjrun_tests PRIVATE -O0)
 set_target_properties(pjrun_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 6)
@@ -43,3 +44,23 @@ add_dependencies(pjrun_conformance pjrun_worker)
 add_executable(pjrun_device_tests gpu/device_test.cpp)
 target_link_libraries(pjrun_device_tests PRIVATE pjrun::pjrun GTest::gtest_main)
 target_compile_options(pjrun_device_tests PRIVATE -O0)
+
+# The fuzz preset links these with libFuzzer. Elsewhere they are only compiled, for the linters.
+add_library(pjrun_fuzz_targets OBJECT fuzz/main.cpp fuzz/targets.cpp)
+target_link_libraries(pjrun_fuzz_targets PUBLIC pjrun_core)
+target_compile_definitions(pjrun_fuzz_targets PRIVATE FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
+if(CMAKE_CXX_FLAGS MATCHES "fuzzer-no-link")
+  execute_process(
+    COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=libclang_rt.fuzzer_no_main-${CMAKE_SYSTEM_PROCESSOR}.a
+    OUTPUT_VARIABLE libfuzzer OUTPUT_STRIP_TRAILING_WHITESPACE)
+  add_executable(pjrun_fuzz)
+  target_link_libraries(pjrun_fuzz PRIVATE pjrun_fuzz_targets ${libfuzzer})
+  add_dependencies(pjrun_fuzz pjrun_worker)
+else()
+  set_target_properties(pjrun_fuzz_targets PROPERTIES EXCLUDE_FROM_ALL ON)
+endif()
+
+add_executable(pjrun_c_api_test c_api/main.c)
+target_link_libraries(pjrun_c_api_test PRIVATE pjrun::c)
+add_test(NAME c_api COMMAND pjrun_c_api_test ${PROJECT_BINARY_DIR}/test-cache
+         WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/fixtures)

@@ -93,11 +93,12 @@ def require_quiet_success(done):
 @dataclasses.dataclass
 class Pjrun:
     folder: pathlib.Path
+    program: pathlib.Path = BUILD / "pjrun"
 
     def command(self, *words):
         environment = os.environ | {"PJRUN_CACHE_DIR": str(self.folder / "cache")}
         return subprocess.run(
-            [BUILD / "pjrun", *map(str, words)],
+            [self.program, *map(str, words)],
             capture_output=True,
             text=True,
             cwd=self.folder,

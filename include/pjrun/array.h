@@ -59,9 +59,11 @@ std::span<T> span_as(std::span<Byte> bytes) {
 
 }  // namespace detail
 
-/// A std::vector, std::array, std::span, C array or the like, holding native elements.
+/// A std::vector, std::array, std::span, C array or the like, holding native elements. A matrix is
+/// not one, since it may be column-major: pjrun/eigen.h takes those.
 template <class Range>
 concept NativeRange = NativeElement<detail::ElementOf<Range>> && requires(const Range& range) {
+  { std::begin(range) } -> std::contiguous_iterator;
   std::size(range);
 };
 

@@ -27,6 +27,8 @@ class PJRUN_API Call {
   Call& operator=(Call&&) noexcept;
   ~Call();
 
+  const Signature& signature() const noexcept;
+
   /// Copies `values`, which must have the input's type and shape.
   void set_input(const Selector& input, const ArrayView& values);
 

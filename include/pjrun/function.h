@@ -62,7 +62,7 @@ class PJRUN_API Function {
   /// The same, on a thread of its own.
   std::future<std::vector<Array>> call_async(std::vector<Array> arguments) const;
 
-  /// One run whose results stay on the device. On an accelerator, or when sharded, it returns
+  /// One run whose results stay on the device. On an accelerator, it returns
   /// before they are ready. An argument that is elsewhere, or cut otherwise, goes through the host.
   std::vector<DeviceArray> launch(const std::vector<DeviceArray>& arguments) const;
 

@@ -65,6 +65,8 @@ struct RuntimeOptions {
   /// Called on the loading thread a few times a second while it waits for a compile. Throwing
   /// from it cancels the compile.
   std::function<void(std::chrono::duration<double> elapsed)> on_compile_progress;
+  /// Told of each compile, and of the engine that each load takes and why. By default, no one is.
+  std::function<void(std::string_view message)> on_info;
   /// By default, warnings go to stderr.
   std::function<void(std::string_view message)> on_warning;
 };

@@ -5,6 +5,8 @@
 #include "base/fail.h"
 #include "base/text.h"
 #include "cli/commands.h"
+#include "cli/completion.h"
+#include "cli/output.h"
 #include "pjrun/topology.h"
 #include "plugins/backends.h"
 
@@ -16,7 +18,7 @@ constexpr int usage_status = 2;
 
 constexpr const char* input_help =
     "An INPUT is x.npy, an .npz or .safetensors file, or a literal such as f32[2,2]=1,2,3,4.\n"
-    "NAME=INPUT picks the argument by its pytree path. The rest fill the arguments in order.\n\n";
+    "NAME=INPUT picks the argument by its pytree path. The rest fill the arguments in order.";
 
 /// XLA refuses a boolean or a number that is sent as text.
 Attribute parse_flag_value(std::string_view text) {
@@ -40,6 +42,7 @@ class Parser {
     add_compile();
     add_hardware_commands();
     add_cache();
+    add_completion();
   }
 
   int execute(int argc, char** argv) {
@@ -55,9 +58,14 @@ class Parser {
   }
 
  private:
-  CLI::App& add_command(const char* name, const char* summary, void (*action)(const CommandLine&)) {
+  using Action = std::function<void(const CommandLine&)>;
+
+  CLI::App& add_command(const char* name, const char* summary, Action action,
+                        std::string_view example, const std::string& notes = "") {
     CLI::App* command = app_.add_subcommand(name, summary);
-    actions_[command] = action;
+    actions_[command] = std::move(action);
+    command->footer(fmt::format("{}{}Example:\n  pjrun {} {}", notes, notes.empty() ? "" : "\n\n",
+                                name, example));
     command->add_flag("--json", line_.json, "Print JSON");
     return *command;
   }
@@ -176,7 +184,9 @@ class Parser {
   }
 
   void add_run() {
-    CLI::App& command = add_command("run", "Run a model once", run);
+    CLI::App& command = add_command(
+        "run", "Run a model once", run,
+        "policy.jaxexport obs.npy --weights params.safetensors -o action.npy", input_help);
     add_model_options(command);
     add_input_options(command);
     command
@@ -192,13 +202,12 @@ class Parser {
         ->type_name("FLOAT")
         ->check(CLI::NonNegativeNumber)
         ->needs(expect);
-    command.footer(std::string(input_help) +
-                   "Example:\n  pjrun run policy.jaxexport obs.npy --weights params.safetensors -o "
-                   "action.npy");
   }
 
   void add_bench() {
-    CLI::App& command = add_command("bench", "Time a model's calls", bench);
+    CLI::App& command =
+        add_command("bench", "Time a model's calls", bench, "step.jaxexport --json",
+                    input_help + std::string("\nArguments with no INPUT get seeded values."));
     add_model_options(command);
     add_input_options(command);
     CLI::Option* seconds = command.add_option("--seconds", line_.seconds, "How long to run")
@@ -207,30 +216,30 @@ class Parser {
         ->type_name("INT")
         ->check(CLI::Range(1, 100'000'000))
         ->excludes(seconds);
-    command.footer(std::string(input_help) +
-                   "Arguments with no INPUT get seeded values.\n\nExample:\n  pjrun bench "
-                   "step.jaxexport --json");
   }
 
   void add_tune() {
     CLI::App& command =
-        add_command("tune", "Time the engines and options, and remember the fastest", tune);
+        add_command("tune", "Time the engines and options, and remember the fastest", tune,
+                    "step.jaxexport x.npy u.npy", input_help);
     add_model_options(command);
     add_input_options(command);
     command.add_option("--seconds", line_.seconds, "How long to spend timing")
         ->check(CLI::Range(0.0, 86400.0));
-    command.footer(std::string(input_help) + "Example:\n  pjrun tune step.jaxexport x.npy u.npy");
   }
 
   void add_inspect() {
-    CLI::App& command =
-        add_command("inspect", "Show a model's signature, and how it would run", inspect);
+    CLI::App& command = add_command("inspect", "Show a model's signature, and how it would run",
+                                    inspect, "step.jaxexport --engine direct");
     add_model_options(command);
     command.add_flag("--no-compile", line_.no_compile, "Show only what the file says");
   }
 
   void add_compile() {
-    CLI::App& command = add_command("compile", "Compile a model ahead of time", compile);
+    CLI::App& command = add_command(
+        "compile", "Compile a model ahead of time", compile,
+        "model.jaxexport --target cpu --target h100 --shape b=1 --shape b=8 -o model.pjrun",
+        "Repeat --target and --shape for more code in one bundle.");
     add_model_options(command);
     command
         .add_option("--target", line_.targets,
@@ -243,34 +252,31 @@ class Parser {
     command.add_option("-o,--output", line_.output, "The file to write")
         ->type_name("FILE")
         ->required();
-    command.footer(
-        "Repeat --target and --shape for more code in one bundle.\n\nExample:\n"
-        "  pjrun compile model.jaxexport --target cpu --target h100 --shape b=1 --shape b=8 -o "
-        "model.pjrun");
   }
 
   void add_hardware_commands() {
     CLI::App& cluster =
-        add_command("topology", "Describe a GPU cluster that need not be present", topology);
+        add_command("topology", "Describe a GPU cluster that need not be present", topology,
+                    "h100:2x4x8 --json",
+                    "TARGET is " + list_of(Target::names()) +
+                        ", a description file, a saved topology, or live\nfor this machine's GPU.");
     cluster.add_option("TOPOLOGY", line_.topology, "TARGET:PARTITIONSxHOSTSxDEVICES")->required();
     cluster.add_option("-o,--output", line_.output, "Save it as XLA's proto")->type_name("FILE");
     add_plugin_options(cluster);
-    cluster.footer("TARGET is " + list_of(Target::names()) +
-                   ", a description file, a saved topology, or live\n"
-                   "for this machine's GPU.\n\nExample:\n  pjrun topology h100:2x4x8 --json");
 
     add_plugin_options(
-        add_command("devices", "List the usable devices and their plugins", devices));
-    add_plugin_options(
-        add_command("doctor", "Explain which plugins were found and used, and why", doctor));
+        add_command("devices", "List the usable devices and their plugins", devices, "--json"));
+    add_plugin_options(add_command("doctor", "Explain which plugins were found and used, and why",
+                                   doctor, "--plugin ./my_plugin.so"));
 
-    CLI::App& map =
-        add_command("machine", "Map the NUMA nodes, accelerators and peer links", machine);
+    CLI::App& map = add_command("machine", "Map the NUMA nodes, accelerators and peer links",
+                                machine, "--from server.xml --svg server.svg");
     map.add_option("--from", line_.machine_xml, "Read another machine from hwloc's XML")
         ->type_name("XML");
     map.add_option("--svg", line_.svg, "Draw it")->type_name("FILE");
 
-    CLI::App& add = add_command("install", "Add a plugin to the user's data folder", install);
+    CLI::App& add =
+        add_command("install", "Add a plugin to the user's data folder", install, "cuda");
     add.add_option("BACKEND", line_.backend,
                    "One of " + plugins::platform_names() + ", or cuda12; or a wheel")
         ->required();
@@ -279,14 +285,27 @@ class Parser {
   }
 
   void add_cache() {
-    CLI::App& command = add_command("cache", "List or clear the compiled code on disk", cache);
+    CLI::App& command =
+        add_command("cache", "List or clear the compiled code on disk", cache, "clear");
     command.add_option("ACTION", line_.cache_action, "By default, list")
         ->check(CLI::IsMember({"list", "clear"}));
   }
 
+  void add_completion() {
+    const auto print = [this](const CommandLine& /*line*/) {
+      fmt::print("{}", completion_script(app_, shell_));
+    };
+    CLI::App& command =
+        add_command("completion", "Print a script that completes commands and options", print,
+                    "bash > ~/.local/share/bash-completion/completions/pjrun");
+    command.remove_option(command.get_option("--json"));
+    command.add_option("SHELL", shell_)->required()->check(CLI::IsMember({"bash", "zsh", "fish"}));
+  }
+
   CLI::App app_{"Runs jax.export files and StableHLO, with no Python.", "pjrun"};
   CommandLine line_;
-  std::map<const CLI::App*, void (*)(const CommandLine&)> actions_;
+  std::map<const CLI::App*, Action> actions_;
+  std::string shell_;
 };
 
 }  // namespace
@@ -297,7 +316,9 @@ int main(int argc, char** argv) {
     return pjrun::cli::Parser().execute(argc, argv);
   } catch (const std::exception&) {
     std::fflush(stdout);
-    std::fprintf(stderr, "pjrun: %s\n", pjrun::current_error().what());
+    std::fprintf(stderr, "%s %s\n",
+                 pjrun::cli::coloured(stderr, pjrun::cli::Colour::red, "pjrun:").c_str(),
+                 pjrun::current_error().what());
     return pjrun::cli::failure_status;
   }
 }

@@ -53,6 +53,9 @@ Runtime make_runtime(const CommandLine& line) {
   options.on_compile_progress = [&line](Seconds elapsed) {
     show_progress("compiling " + line.model, elapsed);
   };
+  options.on_warning = [](std::string_view message) {
+    fmt::print(stderr, "{} {}\n", coloured(stderr, Colour::yellow, "pjrun: warning:"), message);
+  };
   return Runtime(std::move(options));
 }
 

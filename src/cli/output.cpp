@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "base/host.h"
 #include "base/text.h"
 
 namespace pjrun::cli {
@@ -19,6 +20,13 @@ bool progress_is_shown = false;
 
 void print_json(const Json& value) {
   fmt::print("{}\n", value.dump(2, ' ', false, Json::error_handler_t::replace));
+}
+
+std::string coloured(std::FILE* stream, Colour colour, std::string_view text) {
+  if (isatty(fileno(stream)) == 0 || environment_variable("NO_COLOR") ||
+      environment_variable("TERM") == "dumb")
+    return std::string(text);
+  return fmt::format("\x1b[1;{}m{}\x1b[0m", static_cast<int>(colour), text);
 }
 
 std::string size_or_dash(std::optional<std::int64_t> bytes) {

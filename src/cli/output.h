@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <cstdio>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -17,6 +18,11 @@ template <class T>
 Json or_null(const std::optional<T>& value) {
   return value ? Json(*value) : Json();
 }
+
+enum class Colour { red = 31, yellow = 33 };
+
+/// Plain unless the stream is a terminal, and $NO_COLOR is unset.
+std::string coloured(std::FILE* stream, Colour colour, std::string_view text);
 
 std::string size_or_dash(std::optional<std::int64_t> bytes);
 

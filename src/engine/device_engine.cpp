@@ -1,6 +1,7 @@
 #include "engine/device_engine.h"
 
 #include <algorithm>
+#include <mutex>
 
 #include "base/fail.h"
 #include "base/text.h"
@@ -16,6 +17,10 @@ std::size_t total_bytes(std::span<const ArrayType> types) {
   std::size_t total = 0;
   for (const ArrayType& type : types) total += type.byte_size();
   return total;
+}
+
+void wait_for_all(std::span<const pjrt::Event> events) {
+  for (const pjrt::Event& event : events) event.await();
 }
 
 class DeviceExecutable final : public Executable {
@@ -86,7 +91,7 @@ class DeviceExecutable final : public Executable {
         const Started started = code_.start(placed_);
         for (std::size_t i = 0; i < started.results.size(); ++i)
           started.results[i]->download(memory_.results[i]);
-        for (const pjrt::Event& done : started.done) done.await();
+        wait_for_all(started.done);
       });
     }
 
@@ -124,8 +129,13 @@ class DeviceExecutable final : public Executable {
       for (std::size_t device = 0; device < ordinals_.size(); ++device)
         launch.set_argument(i, *arguments[i]->shards[device], device);
     }
+    // A CPU device waits in a collective on one of few threads, so two runs at once can deadlock.
+    static std::mutex one_run_on_cpus;
+    std::unique_lock turn(one_run_on_cpus, std::defer_lock);
+    if (code_.client()->platform() == "cpu") turn.lock();
     launch.start();
     Started started = {.done = launch.take_events()};
+    if (turn) wait_for_all(started.done);
     for (std::size_t i = 0; i < results_.size(); ++i) {
       Value result = {.type = types_.results[i], .placement = results_[i]};
       for (std::size_t device = 0; device < ordinals_.size(); ++device) {

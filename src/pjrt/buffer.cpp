@@ -74,22 +74,28 @@ Buffer Buffer::view(const SharedClient& client, int device, const ArrayType& typ
                     std::shared_ptr<const void> data, void* stream) {
   using Owner = std::shared_ptr<const void>;
   void* address = const_cast<void*>(data.get());
-  // From here on it is the plugin's to drop.
-  auto* owner = new Owner(std::move(data));
-  return Buffer(
-      client,
-      client->api()
-          .call(PJRUN_SLOT(Client_CreateViewOfDeviceBuffer),
-                {.client = client->raw(),
-                 .device_buffer_ptr = address,
-                 .dims = type.shape().data(),
-                 .num_dims = type.shape().size(),
-                 .element_type = second_for(buffer_types, type.element()).value(),
-                 .device = client->raw_device(device),
-                 .on_delete_callback = [](void*, void* held) { delete static_cast<Owner*>(held); },
-                 .on_delete_callback_arg = owner,
-                 .stream = reinterpret_cast<std::intptr_t>(stream)})
-          .buffer);
+  auto* owner = new Owner(std::make_shared<Owner>(std::move(data)));
+  const std::weak_ptr<const void> is_held = *owner;
+  try {
+    return Buffer(client,
+                  client->api()
+                      .call(PJRUN_SLOT(Client_CreateViewOfDeviceBuffer),
+                            {.client = client->raw(),
+                             .device_buffer_ptr = address,
+                             .dims = type.shape().data(),
+                             .num_dims = type.shape().size(),
+                             .element_type = second_for(buffer_types, type.element()).value(),
+                             .device = client->raw_device(device),
+                             .on_delete_callback =
+                                 [](void*, void* held) { delete static_cast<Owner*>(held); },
+                             .on_delete_callback_arg = owner,
+                             .stream = reinterpret_cast<std::intptr_t>(stream)})
+                      .buffer);
+  } catch (...) {
+    // A plugin that fails may or may not have let go of it.
+    if (!is_held.expired()) delete owner;
+    throw;
+  }
 }
 
 Event Buffer::ready_event() const {

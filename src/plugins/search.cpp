@@ -55,6 +55,11 @@ std::string fingerprint(const fs::path& plugin) {
   return digest(std::array{file.view().substr(std::min(offset, file.view().size()), size)});
 }
 
+bool is_tested_plugin(const fs::path& plugin) {
+  return fingerprint(plugin) == (processor_name == "x86_64" ? "a8f3a6ee36b8ab6dc2a4f7c45cb7abcb"
+                                                            : "ebbe1fb5425c5aa142af1769c6d3f7d8");
+}
+
 std::vector<fs::path> find_plugins(const Backend& backend, std::span<const fs::path> roots) {
   std::vector<fs::path> found;
   for (const fs::path& root : roots) {

@@ -22,9 +22,7 @@ std::vector<std::filesystem::path> find_plugins(const Backend& backend,
 /// Text that differs between builds of a plugin, and is the same wherever one is installed.
 std::string fingerprint(const std::filesystem::path& plugin);
 
-/// Whether it is xla-cpu-pjrt 0.0.1 for x86-64, whose internals the direct engine relies on.
-inline bool is_tested_plugin(const std::filesystem::path& plugin) {
-  return fingerprint(plugin) == "a8f3a6ee36b8ab6dc2a4f7c45cb7abcb";
-}
+/// Whether it is xla-cpu-pjrt 0.0.1, whose internals the direct engine relies on.
+bool is_tested_plugin(const std::filesystem::path& plugin);
 
 }  // namespace pjrun::plugins

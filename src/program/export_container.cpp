@@ -150,7 +150,10 @@ const jax_export::Container& verified(std::string_view bytes, int vjp_order) {
   if (bytes.size() >= FLATBUFFERS_MAX_BUFFER_SIZE) reject("a jax.export file cannot be so large");
   flatbuffers::Verifier verifier(data, bytes.size(), max_tree_depth, max_tables);
   if (!jax_export::VerifyContainerBuffer(verifier)) {
-    reject("it is a truncated or damaged jax.export file; export it again");
+    reject(
+        "it is a truncated or damaged jax.export file, or its pytrees nest over {} deep; export it "
+        "again",
+        max_tree_depth - 1);
   }
   const jax_export::Container* chosen = jax_export::GetContainer(data);
   if (vjp_order < 0 || vjp_order > vjp_order_of(*chosen)) {

@@ -24,6 +24,8 @@ Call::Call(Call&&) noexcept = default;
 Call& Call::operator=(Call&&) noexcept = default;
 Call::~Call() = default;
 
+const Signature& Call::signature() const noexcept { return state_->signature(); }
+
 void Call::set_input(const Selector& input, const ArrayView& values) {
   const Leaves& inputs = state_->signature().inputs;
   const std::size_t index = inputs.index_of(input);

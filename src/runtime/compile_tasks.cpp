@@ -57,7 +57,7 @@ Message serve_direct(const Message& parts) {
   const Request request(parts);
   if (!plugins::is_tested_plugin(request.recipe.plugin)) {
     fail(ErrorCode::unimplemented,
-         "it works only with the plugin xla-cpu-pjrt 0.0.1 for x86-64, and {} is another",
+         "it works only with the plugin xla-cpu-pjrt 0.0.1, and {} is another",
          request.recipe.plugin.native());
   }
   const pjrt::SharedClient client = request.recipe.make_client();

@@ -65,11 +65,12 @@ EncodedOptions pjrt_options(const CompileRequest& request, const std::vector<int
 }
 
 /// Whether the PJRT engine's code is first tried with pjrun's own products and sums, and with its
-/// small loops as kernels.
+/// small loops as kernels. That is known to pay only on x86-64.
 bool may_improve_pjrt_code(const CompileRequest& request) {
   const ProgramInfo& info = request.program.info();
   return info.format != ProgramFormat::stablehlo_text && info.device_count == 1 &&
          request.device.platform() == "cpu" && !request.options.onednn &&
+         processor_name == "x86_64" &&
          plugins::is_tested_plugin(request.device.provider->recipe().plugin);
 }
 
@@ -169,6 +170,8 @@ class Compiler {
   }
 
   Message run_worker(const WorkerTask& task, const EncodedOptions& options) const {
+    request_.runtime.on_info(
+        fmt::format("compiling {} ({})", printable(request_.program.info().name), task.name));
     return worker_.run(
         task.name, {recipe_, request_.program.module().view(), options.compile, options.backend});
   }

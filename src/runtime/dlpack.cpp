@@ -87,7 +87,8 @@ DeviceArray Runtime::from_dlpack(DLManagedTensor* managed, void* stream) const {
       device_types, tensor.device.device_type == kDLCUDAHost ? kDLCPU : tensor.device.device_type);
   std::string name = platform == "cpu" ? "cpu" : "";
   for (const Device& candidate : name.empty() ? devices() : std::vector<Device>()) {
-    if (candidate.platform == platform && candidate.hardware_id == tensor.device.device_id)
+    if (candidate.platform == platform &&
+        candidate.hardware_id.value_or(candidate.ordinal) == tensor.device.device_id)
       name = candidate.name();
   }
   if (name.empty())

@@ -14,6 +14,7 @@ namespace {
 
 RuntimeOptions completed(RuntimeOptions options) {
   plugins::check_client_options(options);
+  if (!options.on_info) options.on_info = [](std::string_view /*message*/) {};
   if (!options.on_warning) {
     options.on_warning = [](std::string_view message) {
       fmt::print(stderr, "pjrun: warning: {}\n", message);

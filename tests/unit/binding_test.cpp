@@ -16,6 +16,23 @@ const FakeControl& control_of(const fs::path& plugin) {
       dlsym(dlopen(plugin.c_str(), RTLD_LAZY), "fake_control"))();
 }
 
+/// Fails call N for every N, once and then from there on.
+void fail_each_call(const fs::path& plugin, const std::function<void()>& scenario) {
+  const FakeControl& control = control_of(plugin);
+  scenario();
+  for (const bool sticky : {false, true}) {
+    for (int call = 1; call == 1 || call <= control.calls() + 1; ++call) {
+      control.fail_call(call, sticky);
+      try {
+        scenario();
+      } catch (const Error& error) {
+        EXPECT_EQ(error.code(), ErrorCode::unavailable) << error.what();
+      }
+      ASSERT_EQ(control.live_handles(), 0) << plugin << ", call " << call;
+    }
+  }
+}
+
 TEST_F(Binding, UploadsDonatesExecutesAndSerializes) {
   const RuntimeOptions options;
   const DiskCache cache({});
@@ -61,7 +78,6 @@ TEST_F(Binding, NamesAMissingFunctionThatItNeeds) {
 TEST_F(Binding, TurnsEachFailingCallIntoAnErrorAndLeaksNothing) {
   for (const std::string platform : {"cpu", "cuda"}) {
     const fs::path plugin = fake_plugin(platform, platform + ".so");
-    const FakeControl& control = control_of(plugin);
     const auto scenario = [&] {
       const Runtime runtime({.plugins = {plugin}, .on_warning = [](std::string_view) {}});
       Function function = runtime.load(model("by_platform"), {.engine = Engine::pjrt});
@@ -71,19 +87,31 @@ TEST_F(Binding, TurnsEachFailingCallIntoAnErrorAndLeaksNothing) {
       function.bind(0, std::vector<float>(2));
       EXPECT_TRUE(function()[0] == expected);
     };
-    scenario();
-    for (const bool sticky : {false, true}) {
-      for (int call = 1; call == 1 || call <= control.calls() + 1; ++call) {
-        control.fail_call(call, sticky);
-        try {
-          scenario();
-        } catch (const Error& error) {
-          EXPECT_EQ(error.code(), ErrorCode::unavailable) << error.what();
-        }
-        ASSERT_EQ(control.live_handles(), 0) << platform << ", call " << call;
-      }
-    }
+    fail_each_call(plugin, scenario);
   }
+}
+
+TEST_F(Binding, SurvivesEachFailingCallWithShardedArrays) {
+  const fs::path plugin = fake_plugin("");
+  fail_each_call(plugin, [&] {
+    const Function function = Runtime({.plugins = {plugin}}).load(model("sharded"));
+    const std::vector<DeviceArray> results =
+        function.launch({function.upload("x", std::vector<float>(8, 1))});
+    EXPECT_TRUE(results[0].to_host() == Array({2, 4}, std::vector<float>(8, 2)));
+  });
+}
+
+TEST_F(Binding, SurvivesEachFailingCallWithLentMemoryAndDeviceQueries) {
+  const fs::path plugin = fake_plugin("cuda");
+  const auto mine = std::make_shared<Array>(Shape{2}, std::vector<float>{1, 2});
+  fail_each_call(plugin, [&] {
+    const Runtime runtime({.plugins = {plugin}});
+    runtime.memory_usage(runtime.default_device());
+    runtime.plugins();
+    const DeviceArray lent = runtime.view(mine->type(), {mine, mine->bytes().data()});
+    EXPECT_TRUE(runtime.from_dlpack(lent.to_dlpack()).to_host() == *mine);
+  });
+  EXPECT_EQ(mine.use_count(), 1);
 }
 
 TEST_F(Binding, LetsACallGoOnAfterAFailedRun) {

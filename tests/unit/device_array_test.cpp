@@ -1,5 +1,7 @@
 #include <dlpack/dlpack.h>
 
+#include <thread>
+
 #include "support/support.h"
 
 namespace pjrun::test {
@@ -93,6 +95,19 @@ TEST_F(ShardedArrays, AreTakenAndGivenWholeOrInShards) {
   EXPECT_THAT(error_from([&] { results[0].data(); }), HasSubstr("sharded"));
   EXPECT_THAT(error_from([&] { function.upload_shards("x", std::span(shards).first(3)); }),
               HasSubstr("4 shards"));
+}
+
+TEST_F(ShardedArrays, TakeManyLaunchesFromSeveralThreads) {
+  const Function function = Runtime().load(model("sharded"));
+  const DeviceArray x = function.upload("x", std::vector<float>(8, 1));
+  std::vector<std::jthread> threads(3);
+  for (std::jthread& thread : threads) {
+    thread = std::jthread([&] {
+      std::vector<DeviceArray> sums;
+      for (int i = 0; i < 300; ++i) sums.push_back(function.launch({x})[1]);
+      EXPECT_TRUE(sums.back().to_host() == Array({}, {8.F}));
+    });
+  }
 }
 
 TEST_F(ShardedArrays, NeedEnoughDevices) {

@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "engine/direct/linkable_object.h"
 #include "engine/direct/plan.h"
+#include "engine/direct/processor.h"
 
 namespace pjrun::direct {
 namespace {
@@ -55,13 +56,9 @@ extern const unsigned char {name}_constants[];
 static inline void {name}_run(
     {parameters}) {{
   static const uint64_t grid[6] = {{1, 1, 1, 0, 0, 0}};
-  const unsigned flush_denormals = 0x9fc0;
-  unsigned callers_mode;
   unsigned char* const memory = workspace->bytes;
 {before}
-  __asm__ volatile("stmxcsr %0; ldmxcsr %1" : "=m"(callers_mode) : "m"(flush_denormals) : "memory");
-{steps}  __asm__ volatile("ldmxcsr %0" : : "m"(callers_mode) : "memory");
-{after}  (void)grid;
+{enter}{steps}{leave}{after}  (void)grid;
   (void)memory;
 }}
 
@@ -99,7 +96,8 @@ class HeaderWriter {
                        fmt::arg("size", std::max(size_, buffer_alignment)),
                        fmt::arg("parameters", fmt::join(parameters_, ",\n    ")),
                        fmt::arg("declarations", declarations_), fmt::arg("before", before_),
-                       fmt::arg("steps", steps_), fmt::arg("after", after_));
+                       fmt::arg("enter", c_to_enter_float_mode), fmt::arg("steps", steps_),
+                       fmt::arg("leave", c_to_leave_float_mode), fmt::arg("after", after_));
   }
 
  private:

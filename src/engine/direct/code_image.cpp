@@ -11,16 +11,19 @@
 #include "base/text.h"
 #include "engine/direct/elf_object.h"
 #include "engine/direct/imports.h"
+#include "engine/direct/processor.h"
 #include "kernels/matrix_product.h"
 #include "program/call_site.h"
 
 namespace pjrun::direct {
 namespace {
 
-/// Where each section goes: code first, then data from the next page on.
+/// Where each section goes: code first, then a jump for each import, then data from the next page
+/// on.
 struct Layout {
   std::vector<std::optional<std::size_t>> offsets;
   std::size_t code_size = 0;
+  std::size_t jumps_start = 0;
   std::size_t data_start = 0;
   std::size_t size = 0;
 
@@ -28,7 +31,8 @@ struct Layout {
     const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
     place(object, /*code=*/true, page);
     code_size = size;
-    size = data_start = round_up(size, page);
+    jumps_start = round_up(size);
+    size = data_start = round_up(jumps_start + import_jump_size * object.symbols.size(), page);
     place(object, /*code=*/false, page);
   }
 
@@ -36,7 +40,7 @@ struct Layout {
     for (std::size_t i = 0; i < offsets.size(); ++i) {
       const Elf64_Shdr& section = object.sections[i];
       // Nothing throws through a kernel, so its unwind tables are not needed.
-      if ((section.sh_flags & SHF_ALLOC) == 0 || section.sh_type == SHT_X86_64_UNWIND ||
+      if ((section.sh_flags & SHF_ALLOC) == 0 || object.name(section) == ".eh_frame" ||
           ((section.sh_flags & SHF_EXECINSTR) != 0) != code) {
         continue;
       }
@@ -71,30 +75,16 @@ void relocate(const ElfObject& object, const Layout& layout,
     if (section.sh_type != SHT_RELA) continue;
     require_of_code(section.sh_info < layout.offsets.size(), "relocations for no section");
     if (!layout.offsets[section.sh_info]) continue;
-    const std::string_view target = object.contents(object.sections[section.sh_info]);
+    const std::span target(base + *layout.offsets[section.sh_info],
+                           object.sections[section.sh_info].sh_size);
     for (const Elf64_Rela& entry : records_in<Elf64_Rela>(object.contents(section))) {
-      // XLA uses the large code model, where every address is a whole 64-bit constant.
-      require_of_code(ELF64_R_TYPE(entry.r_info) == R_X86_64_64, "an unusual kind of relocation");
       const std::size_t symbol = ELF64_R_SYM(entry.r_info);
       require_of_code(symbol < addresses.size() && addresses[symbol] != nullptr,
                       "an unknown symbol");
-      part_of(target, entry.r_offset, sizeof(std::uint64_t));
-      store_unaligned(base + *layout.offsets[section.sh_info] + entry.r_offset,
-                      reinterpret_cast<std::uint64_t>(addresses[symbol]) + entry.r_addend);
+      apply_relocation(entry, target,
+                       reinterpret_cast<std::uint64_t>(addresses[symbol]) + entry.r_addend);
     }
   }
-}
-
-/// A prologue reserves its frame with one `sub rsp`, and XLA's code has no other.
-std::size_t frame_size(std::string_view function) {
-  // A frame under 128 bytes, saved registers, realignment and the red zone.
-  constexpr std::size_t small_parts = 512;
-  constexpr std::string_view subtract_from_stack = "\x48\x81\xec";
-  const std::size_t at = function.find(subtract_from_stack);
-  const std::size_t operand = at + subtract_from_stack.size();
-  if (at == std::string_view::npos || function.size() - operand < sizeof(std::uint32_t))
-    return small_parts;
-  return small_parts + load_unaligned<std::uint32_t>(function.data() + operand);
 }
 
 void protect(std::byte* start, std::size_t size, int protection) {
@@ -118,8 +108,12 @@ CodeImage::CodeImage(std::string_view object_bytes) {
 
   std::vector<const std::byte*> addresses;
   for (const Elf64_Sym& symbol : object.symbols) {
-    const std::byte* address =
-        addresses.emplace_back(address_of(symbol, object, layout, memory_.data()));
+    const std::byte* address = address_of(symbol, object, layout, memory_.data());
+    if (symbol.st_shndx == SHN_UNDEF && import_jump_size != 0) {
+      std::byte* jump = memory_.data() + layout.jumps_start + addresses.size() * import_jump_size;
+      write_import_jump(jump, std::exchange(address, jump));
+    }
+    addresses.push_back(address);
     if (object.name(symbol) == matrix_product_symbol)
       stack_size_ += kernels::matrix_product_stack_bytes;
     if (ELF64_ST_TYPE(symbol.st_info) != STT_FUNC || symbol.st_shndx == SHN_UNDEF ||
@@ -130,6 +124,8 @@ CodeImage::CodeImage(std::string_view object_bytes) {
   }
   relocate(object, layout, addresses, memory_.data());
 
+  auto* code = reinterpret_cast<char*>(memory_.data());
+  __builtin___clear_cache(code, code + layout.data_start);
   protect(memory_.data(), layout.data_start, PROT_READ | PROT_EXEC);
   protect(memory_.data() + layout.data_start, layout.size - layout.data_start, PROT_READ);
 }

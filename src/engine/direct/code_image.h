@@ -10,7 +10,7 @@
 
 namespace pjrun::direct {
 
-/// A relocatable x86-64 ELF object, linked into this process's memory. Its pages are written
+/// A relocatable ELF object, linked into this process's memory. Its pages are written
 /// first, and only then made executable or read-only.
 class CodeImage {
  public:

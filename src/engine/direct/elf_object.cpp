@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "base/memory.h"
+#include "engine/direct/processor.h"
+
 namespace pjrun::direct {
 
 void require_of_code(bool understood, std::string_view what) {
@@ -14,11 +17,16 @@ std::string_view part_of(std::string_view bytes, std::uint64_t offset, std::uint
   return reader.take(size);
 }
 
+std::byte* place_in(std::span<std::byte> bytes, std::uint64_t offset, std::uint64_t size) {
+  part_of(as_text(bytes), offset, size);
+  return bytes.data() + offset;
+}
+
 ElfObject::ElfObject(std::string_view object)
     : bytes(object), header(ByteReader(object).read<Elf64_Ehdr>()) {
   require_of_code(bytes.starts_with(ELFMAG) && header.e_ident[EI_CLASS] == ELFCLASS64 &&
-                      header.e_type == ET_REL && header.e_machine == EM_X86_64,
-                  "another format than relocatable x86-64 ELF");
+                      header.e_type == ET_REL && header.e_machine == elf_machine,
+                  "another format than relocatable ELF for this processor");
   sections =
       records_in<Elf64_Shdr>(part_of(bytes, header.e_shoff, header.e_shnum * sizeof(Elf64_Shdr)));
   const auto table = std::ranges::find(sections, SHT_SYMTAB, &Elf64_Shdr::sh_type);
@@ -28,8 +36,8 @@ ElfObject::ElfObject(std::string_view object)
   names = contents(sections[table->sh_link]);
 }
 
-std::string_view ElfObject::name(const Elf64_Sym& symbol) const {
-  const std::string_view rest = names.substr(std::min<std::size_t>(symbol.st_name, names.size()));
+std::string_view ElfObject::name_at(std::size_t offset) const {
+  const std::string_view rest = names.substr(std::min(offset, names.size()));
   return rest.substr(0, rest.find('\0'));
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "engine/direct/elf_object.h"
+#include "engine/direct/processor.h"
 
 namespace pjrun::direct {
 namespace {
@@ -23,11 +24,15 @@ class Editor {
     for (const Elf64_Shdr& section : object_.sections) {
       if (section.sh_type != SHT_RELA) continue;
       Elf64_Shdr& target = object_.sections.at(section.sh_info);
+      const std::string_view contents = object_.contents(target);
+      const auto code =
+          std::as_writable_bytes(std::span(file_)).subspan(target.sh_offset, contents.size());
       std::size_t place = section.sh_offset;
       for (Elf64_Rela entry : records_in<Elf64_Rela>(object_.contents(section))) {
-        if (ELF64_R_TYPE(entry.r_info) == R_X86_64_64 && (target.sh_flags & SHF_EXECINSTR) != 0) {
-          make_relative(target, entry);
-        } else if (ELF64_R_TYPE(entry.r_info) == R_X86_64_64) {
+        if ((target.sh_flags & SHF_EXECINSTR) != 0) {
+          make_relative(entry, code,
+                        object_.symbols.at(ELF64_R_SYM(entry.r_info)).st_shndx == SHN_UNDEF);
+        } else if (object_.name(target) != ".eh_frame" && (target.sh_flags & SHF_WRITE) == 0) {
           // A jump table, which the loader fills in.
           target.sh_flags |= SHF_WRITE;
           target.sh_name = add_name(".data.rel.ro");
@@ -84,30 +89,6 @@ class Editor {
   void replace_contents(Elf64_Shdr& section, std::string_view bytes) {
     section.sh_offset = append(bytes);
     section.sh_size = bytes.size();
-  }
-
-  /// Turns `movabs $symbol, %reg` into `lea symbol(%rip), %reg`, or for an import into a load from
-  /// the GOT, and a no-op of the three bytes that are left.
-  void make_relative(const Elf64_Shdr& code, Elf64_Rela& entry) {
-    const std::size_t start = entry.r_offset - 2;
-    const std::string_view old = part_of(object_.contents(code), start, 10);
-    require_of_code((old[0] & 0xfe) == 0x48 && (old[1] & 0xf8) == 0xb8,
-                    "an address outside a movabs");
-    const bool is_import = object_.symbols.at(ELF64_R_SYM(entry.r_info)).st_shndx == SHN_UNDEF;
-    const std::string relative = {static_cast<char>(0x48 | (old[0] & 1) << 2),
-                                  is_import ? '\x8b' : '\x8d',
-                                  static_cast<char>((old[1] & 7) << 3 | 5),
-                                  0,
-                                  0,
-                                  0,
-                                  0,
-                                  '\x0f',
-                                  '\x1f',
-                                  0};
-    file_.replace(code.sh_offset + start, relative.size(), relative);
-    entry = {start + 3,
-             ELF64_R_INFO(ELF64_R_SYM(entry.r_info), is_import ? R_X86_64_GOTPCREL : R_X86_64_PC32),
-             entry.r_addend - 4};
   }
 
   ElfObject object_;

@@ -1,0 +1,116 @@
+/* pjrun for C, and for languages that call C. Link with libpjrun_c.
+ *
+ * A function that can fail returns null on success, and otherwise an error that the caller frees.
+ * A failure leaves nothing else to free. Handles may be freed in any order, and freeing null does
+ * nothing. A pjrun_call is for one thread at a time, and the rest is thread-safe. Element types
+ * have NumPy's names, such as "float32", and arrays are row-major. */
+#ifndef PJRUN_C_API_H
+#define PJRUN_C_API_H
+
+/* NOLINTBEGIN(modernize-*,readability-identifier-naming) */
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+#pragma GCC visibility push(default)
+
+typedef struct pjrun_error pjrun_error;
+typedef struct pjrun_runtime pjrun_runtime;
+typedef struct pjrun_function pjrun_function;
+typedef struct pjrun_call pjrun_call;
+
+/* As in pjrun/error.h. */
+typedef enum {
+  PJRUN_OK,
+  PJRUN_INVALID_ARGUMENT,
+  PJRUN_NOT_FOUND,
+  PJRUN_FAILED_PRECONDITION,
+  PJRUN_UNIMPLEMENTED,
+  PJRUN_RESOURCE_EXHAUSTED,
+  PJRUN_PERMISSION_DENIED,
+  PJRUN_DEADLINE_EXCEEDED,
+  PJRUN_UNAVAILABLE,
+  PJRUN_INTERNAL
+} pjrun_code;
+
+typedef enum { PJRUN_ENGINE_AUTO, PJRUN_ENGINE_DIRECT, PJRUN_ENGINE_PJRT } pjrun_engine;
+typedef enum { PJRUN_INPUT, PJRUN_OUTPUT } pjrun_side;
+typedef enum { PJRUN_LOG_INFO, PJRUN_LOG_WARNING } pjrun_log_level;
+
+/* Zero it, and set `size` to its size. A null member keeps its default. */
+typedef struct {
+  size_t size;
+  const char* device;
+  const char* plugin;
+  const char* cache_directory;
+  void (*log)(void* context, pjrun_log_level level, const char* message);
+  void* log_context;
+} pjrun_options;
+
+/* An argument or a result. Its pointers last as long as the function. */
+typedef struct {
+  const char* name;
+  const char* dtype;
+  size_t rank;
+  const int64_t* shape; /* A symbolic dimension is 0. */
+  size_t bytes;
+} pjrun_leaf;
+
+const char* pjrun_version(void);
+
+pjrun_code pjrun_error_code(const pjrun_error* error);
+const char* pjrun_error_message(const pjrun_error* error);
+void pjrun_error_free(pjrun_error* error);
+
+/* `options` may be null. */
+pjrun_error* pjrun_runtime_create(const pjrun_options* options, pjrun_runtime** runtime);
+void pjrun_runtime_free(pjrun_runtime* runtime);
+
+pjrun_error* pjrun_load(const pjrun_runtime* runtime, const char* path, pjrun_engine engine,
+                        pjrun_function** function);
+pjrun_error* pjrun_load_from_memory(const pjrun_runtime* runtime, const void* model, size_t size,
+                                    pjrun_engine engine, pjrun_function** function);
+void pjrun_function_free(pjrun_function* function);
+
+pjrun_engine pjrun_function_engine(const pjrun_function* function);
+size_t pjrun_function_count(const pjrun_function* function, pjrun_side side);
+pjrun_error* pjrun_function_leaf(const pjrun_function* function, pjrun_side side, size_t index,
+                                 pjrun_leaf* leaf);
+/* By its pytree path, such as "params.w". */
+pjrun_error* pjrun_function_find(const pjrun_function* function, pjrun_side side, const char* path,
+                                 size_t* index);
+
+/* Makes inputs weights, which are copied once and shared by every call. */
+pjrun_error* pjrun_function_bind(pjrun_function* function, size_t input, const char* dtype,
+                                 const void* data, size_t bytes);
+/* From an .npz or .safetensors file, by name. */
+pjrun_error* pjrun_function_bind_file(pjrun_function* function, const char* path);
+
+/* Fixes symbolic shapes. The new function shares the weights. */
+pjrun_error* pjrun_function_specialize(const pjrun_function* function, const char* const* variables,
+                                       const int64_t* values, size_t count, pjrun_function** fixed);
+
+pjrun_error* pjrun_call_create(const pjrun_function* function, pjrun_call** call);
+void pjrun_call_free(pjrun_call* call);
+
+/* The memory of an input or output, valid for the call's life. `dtype` and `bytes` are what the
+ * caller takes it for, and must be right. An input starts as zeros, and now counts as set. */
+pjrun_error* pjrun_call_input(pjrun_call* call, size_t index, const char* dtype, size_t bytes,
+                              void** data);
+pjrun_error* pjrun_call_output(const pjrun_call* call, size_t index, const char* dtype,
+                               size_t bytes, const void** data);
+
+/* After each run, the output is copied to the input. */
+pjrun_error* pjrun_call_feed_back(pjrun_call* call, size_t output, size_t input);
+
+/* On the direct engine, this makes no allocation, lock or system call. */
+pjrun_error* pjrun_call_run(pjrun_call* call);
+
+#pragma GCC visibility pop
+#ifdef __cplusplus
+}
+#endif
+/* NOLINTEND(modernize-*,readability-identifier-naming) */
+#endif

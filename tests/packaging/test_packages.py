@@ -1,0 +1,97 @@
+"""Each way of installing, outside the checkout, down to a real export on the direct engine."""
+
+import os
+import pathlib
+import shutil
+import subprocess
+import sys
+
+import pytest
+from harness import BUILD
+
+ROOT = pathlib.Path(__file__).parents[2]
+FIXTURES = ROOT / "tests/fixtures"
+CPU_WHEEL = f"-DPJRUN_CPU_WHEEL={next(BUILD.glob('cpu-plugin/*.whl'), '')}"
+
+
+@pytest.fixture(autouse=True)
+def elsewhere(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PJRUN_CACHE_DIR", str(tmp_path / "cache"))
+    yield
+    shutil.rmtree(tmp_path)  # Each holds copies of the plugin.
+
+
+def run(*words, **options):
+    return subprocess.check_output(list(map(str, words)), text=True, **options)
+
+
+def check_command(prefix):
+    files = [FIXTURES / "dense.jaxexport", FIXTURES / "dense.inputs.npz"]
+    run(
+        prefix / "bin/pjrun",
+        "run",
+        *files,
+        "--engine",
+        "direct",
+        "--expect",
+        FIXTURES / "dense.expected.npz",
+    )
+    assert str(prefix) in run(prefix / "bin/pjrun", "devices", "--json")
+
+
+def check_consumer(*options):
+    shutil.copytree(ROOT / "tests/packaging/consumer", "consumer")
+    shutil.copy(ROOT / "examples/quadrotor/main.cpp", "consumer")
+    run("cmake", "-G", "Ninja", "-S", "consumer", "-B", "consumer/build", *options)
+    run("cmake", "--build", "consumer/build", "--target", "quadrotor", "--parallel", os.cpu_count())
+    assert "on the direct engine" in run("consumer/build/quadrotor", ROOT / "examples/quadrotor")
+
+
+def test_an_installed_prefix_can_be_moved(tmp_path):
+    run("cmake", "--install", BUILD, "--prefix", "first")
+    prefix = (tmp_path / "first").rename(tmp_path / "moved")
+    check_command(prefix)
+    check_consumer(f"-DCMAKE_PREFIX_PATH={prefix}")
+
+    environment = os.environ | {"PKG_CONFIG_PATH": f"{prefix}/lib/pkgconfig"}
+    flags = run("pkg-config", "--cflags", "--libs", "pjrun_c", env=environment).split()
+    run("cc", ROOT / "tests/c_api/main.c", *flags, f"-Wl,-rpath,{prefix}/lib")
+    run(tmp_path / "a.out", tmp_path / "cache", cwd=FIXTURES)
+    flags = run("pkg-config", "--cflags", "--libs", "pjrun", env=environment).split()
+    run("c++", "-std=c++20", "consumer/main.cpp", *flags)
+
+
+def test_the_tarball(tmp_path):
+    run("cpack", "--config", BUILD / "CPackConfig.cmake", "-G", "TGZ", "-B", tmp_path)
+    (tarball,) = tmp_path.glob("*.tar.gz")
+    run("tar", "-xf", tarball)
+    check_command(tmp_path / tarball.name.removesuffix(".tar.gz"))
+
+
+def test_the_debian_package(tmp_path):
+    run("cpack", "--config", BUILD / "CPackConfig.cmake", "-G", "DEB", "-B", tmp_path)
+    (package,) = tmp_path.glob("*.deb")
+    assert "libhwloc" in run("dpkg-deb", "--field", package, "Depends")
+    run(
+        "dpkg-checkbuilddeps",
+        "-d",
+        run("dpkg-deb", "--field", package, "Depends").strip(),
+        "/dev/null",
+    )
+    run("dpkg-deb", "--extract", package, "root")
+    check_command(tmp_path / "root/usr")
+
+
+def test_the_wheel(tmp_path):
+    run(sys.executable, "-m", "venv", "venv")
+    run("venv/bin/pip", "wheel", "--quiet", ROOT, f"--config-settings=cmake.args={CPU_WHEEL}")
+    run("venv/bin/pip", "install", "--quiet", *tmp_path.glob("pjrun-*.whl"))
+    check_command(tmp_path / "venv")
+    assert f"libhwloc.so.15 => {tmp_path}" in run("ldd", "venv/bin/pjrun")
+    check_consumer(f"-DCMAKE_PREFIX_PATH={tmp_path}/venv")
+
+
+def test_fetch_content():
+    commit = run("git", "-C", ROOT, "rev-parse", "HEAD").strip()
+    check_consumer(f"-DFROM_GIT=file://{ROOT}", f"-DCOMMIT={commit}", CPU_WHEEL)

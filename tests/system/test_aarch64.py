@@ -1,0 +1,61 @@
+"""The Arm build, under qemu-user. The aarch64 preset makes it."""
+
+import shutil
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from harness import BUILD, Pjrun, export, samples
+from plain_c import check_emitted_c
+
+CROSS = BUILD.with_name("build-aarch64")
+QEMU = ["qemu-aarch64", "-cpu", "cortex-a76", "-L", str(CROSS / "sysroot")]
+pytestmark = pytest.mark.skipif(not (CROSS / "pjrun").exists(), reason="there is no Arm build")
+
+
+def filter_step(p, a, z):
+    def update(p, z):
+        p = a @ p @ a.T / 20 + jnp.eye(20)
+        return p, jnp.linalg.solve(p[:4, :4], jnp.sin(z)) + jnp.sort(z) + jnp.exp(z).sum()
+
+    return jax.lax.scan(update, p, z)
+
+
+PROGRAMS = {
+    "filter": (filter_step, "spd 20", (20, 20), (3, 4)),
+    "branches": (
+        lambda i, x: jax.lax.switch(i, [jnp.arctan, jnp.cos, jnp.tanh] * 2, x),
+        "int",
+        (9,),
+    ),
+    "lapack": (jnp.linalg.eigvalsh, "spd 5"),
+    "narrow": (lambda x, y: (x * x, y * y), "bfloat16 5", "float16 5"),
+    "nan_and_denormals": (lambda x: jnp.maximum(x * x, 0), np.float32([np.nan, 1e-20, 2])),
+}
+
+
+@pytest.fixture
+def arm(tmp_path):
+    """The build's layout, with scripts that start its programs under qemu."""
+    (tmp_path / "lib/pjrun").mkdir(parents=True)
+    (tmp_path / "lib/pjrun/xla_cpu_pjrt.so").symlink_to(CROSS / "lib/pjrun/xla_cpu_pjrt.so")
+    for program in ["pjrun", "lib/pjrun/pjrun-worker"]:
+        shutil.copy(CROSS / program, tmp_path / f"{program}.arm")
+        (tmp_path / program).write_text(f'#!/bin/sh\nexec {" ".join(QEMU)} "$0.arm" "$@"\n')
+        (tmp_path / program).chmod(0o755)
+    return Pjrun(tmp_path, tmp_path / "pjrun")
+
+
+@pytest.mark.parametrize(
+    ("name", "engine"), [*((name, "direct") for name in PROGRAMS), ("filter", "pjrt")]
+)
+def test_matches_jax(arm, name, engine):
+    function, *specs = PROGRAMS[name]
+    args = samples(specs)
+    arm.check(export(function, *args), args, jax.jit(function)(*args), "--engine", engine)
+
+
+@pytest.mark.parametrize("name", ["filter", "branches"])
+def test_emits_c(arm, name):
+    check_emitted_c(arm, *PROGRAMS[name], compiler="aarch64-linux-gnu-gcc", emulator=QEMU)
