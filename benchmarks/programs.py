@@ -129,7 +129,7 @@ def riccati() -> Program:
 def ode() -> Program:
     import diffrax
 
-    def lorenz(t: Array, y: Array, _: Any) -> Any:
+    def lorenz(t: Any, y: Array, _: Any) -> Any:
         return jnp.array(
             [10 * (y[1] - y[0]), y[0] * (28 - y[2]) - y[1], y[0] * y[1] - 8 / 3 * y[2]]
         )

@@ -12,6 +12,7 @@
 #include <csignal>
 
 #include "base/fail.h"
+#include "base/host.h"
 
 namespace pjrun {
 namespace {
@@ -29,8 +30,7 @@ std::vector<char*> c_strings(const std::vector<std::string>& strings) {
 
 std::vector<std::string> environment_with(const std::vector<std::string>& replacements) {
   std::vector<std::string> entries = replacements;
-  for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
-    const std::string_view text = *entry;
+  for (const std::string_view text : whole_environment()) {
     const std::string_view name = text.substr(0, text.find('=') + 1);
     const auto replaces = [name](const std::string& other) { return other.starts_with(name); };
     if (std::ranges::none_of(replacements, replaces)) entries.emplace_back(text);

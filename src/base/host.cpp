@@ -5,9 +5,11 @@
 #include <sched.h>
 #include <sys/auxv.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <cerrno>
 #include <cstdlib>
+#include <mutex>
 #include <thread>
 
 #include "base/byte_reader.h"
@@ -20,6 +22,8 @@
 
 namespace pjrun {
 namespace {
+
+std::mutex environ_mutex;
 
 std::filesystem::path own_binary() {
   Dl_info info;
@@ -37,9 +41,23 @@ std::filesystem::path own_binary() {
 const char* version() noexcept { return PJRUN_VERSION; }
 
 std::optional<std::string> environment_variable(const char* name) {
+  const std::scoped_lock lock(environ_mutex);
   const char* value = secure_getenv(name);
   if (value == nullptr || *value == '\0') return std::nullopt;
   return value;
+}
+
+void set_environment_variable(const char* name, const std::optional<std::string>& value) {
+  const std::scoped_lock lock(environ_mutex);
+  value ? setenv(name, value->c_str(), 1) : unsetenv(name);
+}
+
+std::vector<std::string> whole_environment() {
+  const std::scoped_lock lock(environ_mutex);
+  std::vector<std::string> entries;
+  for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry)
+    entries.emplace_back(*entry);
+  return entries;
 }
 
 std::optional<std::filesystem::path> user_directory(const char* variable, const char* under_home) {

@@ -20,6 +20,11 @@ std::string_view build_id();
 /// The variable's value. Empty counts as unset.
 std::optional<std::string> environment_variable(const char* name);
 
+/// No value unsets it. This and the two beside it share a lock, which the C library lacks.
+void set_environment_variable(const char* name, const std::optional<std::string>& value);
+/// As NAME=VALUE.
+std::vector<std::string> whole_environment();
+
 /// pjrun's folder under an XDG base directory, such as ("XDG_CACHE_HOME", ".cache").
 std::optional<std::filesystem::path> user_directory(const char* variable, const char* under_home);
 

@@ -45,12 +45,12 @@ class ThreadCountSetting {
  public:
   explicit ThreadCountSetting(int count)
       : set_(count != 0 && !environment_variable(thread_count_variable)) {
-    if (set_) setenv(thread_count_variable, std::to_string(count).c_str(), 1);
+    if (set_) set_environment_variable(thread_count_variable, std::to_string(count));
   }
   ThreadCountSetting(const ThreadCountSetting&) = delete;
   ThreadCountSetting& operator=(const ThreadCountSetting&) = delete;
   ~ThreadCountSetting() {
-    if (set_) unsetenv(thread_count_variable);
+    if (set_) set_environment_variable(thread_count_variable, std::nullopt);
   }
 
  private:
@@ -119,8 +119,10 @@ ClientRecipe ClientRecipe::decode(std::string_view bytes) {
 
 const pjrt::Plugin& ClientRecipe::open_plugin() const {
   const std::scoped_lock lock(environment_mutex);
-  for (const auto& [name, value] : environment)
-    setenv(name.c_str(), std::get<std::string>(value).c_str(), 0);
+  for (const auto& [name, value] : environment) {
+    if (!environment_variable(name.c_str()))
+      set_environment_variable(name.c_str(), std::get<std::string>(value));
+  }
   // One that fails here is named by the plugin, if a program needs it.
   for (const std::string& library : preload) dlopen(library.c_str(), RTLD_LAZY | RTLD_LOCAL);
   return pjrt::Plugin::open(plugin);

@@ -21,8 +21,8 @@ namespace {
 void set_backend_options(std::string_view options) {
   const std::string users = environment_variable("XLA_FLAGS").value_or("");
   if (options.empty() || !(trim(users).empty() || trim(users).starts_with("--"))) return;
-  setenv("XLA_FLAGS", fmt::format("--{}={} {}", pjrt::backend_options_flag, options, users).c_str(),
-         1);
+  set_environment_variable("XLA_FLAGS",
+                           fmt::format("--{}={} {}", pjrt::backend_options_flag, options, users));
 }
 
 struct Request {

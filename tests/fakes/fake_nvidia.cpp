@@ -10,6 +10,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <list>
 #include <set>
 #include <sstream>
 #include <string>
@@ -89,7 +90,9 @@ int cuCtxEnablePeerAccess(const int* peer, unsigned /*flags*/) {
   return enabled.emplace(*contexts.back(), *peer).second ? 0 : already_enabled;
 }
 int cuStreamCreate(int** stream, unsigned /*flags*/) {
-  return contexts.empty() ? invalid_context : answer(stream, new int(*contexts.back()));
+  static std::list<int> streams;
+  return contexts.empty() ? invalid_context
+                          : answer(stream, &streams.emplace_back(*contexts.back()));
 }
 
 int cuMemcpyAsync(void* to, const void* from, std::size_t size, void* /*stream*/) {

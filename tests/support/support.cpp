@@ -16,10 +16,6 @@ fs::path make_temporary_folder() {
   return mkdtemp(name.data());
 }
 
-void assign_variable(const std::string& name, const std::optional<std::string>& value) {
-  value ? setenv(name.c_str(), value->c_str(), 1) : unsetenv(name.c_str());
-}
-
 }  // namespace
 
 fs::path fixture(std::string_view file) { return fs::path(FIXTURES) / file; }
@@ -87,14 +83,14 @@ Sandbox::Sandbox() : folder(make_temporary_folder()) {
 
 Sandbox::~Sandbox() {
   for (auto saved = saved_variables_.rbegin(); saved != saved_variables_.rend(); ++saved)
-    assign_variable(saved->first, saved->second);
+    set_environment_variable(saved->first.c_str(), saved->second);
   std::error_code ignored;
   fs::remove_all(folder, ignored);
 }
 
 void Sandbox::set_variable(const std::string& name, const std::string& value) {
   saved_variables_.emplace_back(name, environment_variable(name.c_str()));
-  assign_variable(name, value.empty() ? std::nullopt : std::optional(value));
+  set_environment_variable(name.c_str(), value.empty() ? std::nullopt : std::optional(value));
 }
 
 fs::path Sandbox::fake_plugin(std::string_view habits, const fs::path& relative_path) const {

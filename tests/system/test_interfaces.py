@@ -60,7 +60,8 @@ def test_ctypes_runs_an_export(tmp_path, monkeypatch):
 
 
 def completions(*words):
-    script = 'eval "$("$0" completion bash)"; COMP_WORDS=(pjrun "$@"); COMP_CWORD=$#; _pjrun; echo "${COMPREPLY[@]}"'
+    script = """eval "$("$0" completion bash)"
+        COMP_WORDS=(pjrun "$@"); COMP_CWORD=$#; _pjrun; echo "${COMPREPLY[@]}" """
     return subprocess.check_output(
         ["bash", "-c", script, BUILD / "pjrun", *words], text=True
     ).split()
@@ -77,7 +78,8 @@ def test_bash_completes_commands_options_and_values():
 def test_fish_and_zsh_take_their_scripts():
     script = f"{BUILD}/pjrun completion fish | source; complete -C 'pjrun run --engine d'"
     assert "direct" in subprocess.check_output(["fish", "-c", script], text=True).split()
-    script = f'autoload compinit; compinit -Du; eval "$({BUILD}/pjrun completion zsh)"; echo $_comps[pjrun]'
+    script = f"""autoload compinit; compinit -Du
+        eval "$({BUILD}/pjrun completion zsh)"; echo $_comps[pjrun]"""
     assert "_pjrun" in subprocess.check_output(["zsh", "-c", script], text=True)
 
 

@@ -26,7 +26,9 @@ void fail_each_call(const fs::path& plugin, const std::function<void()>& scenari
       try {
         scenario();
       } catch (const Error& error) {
-        EXPECT_EQ(error.code(), ErrorCode::unavailable) << error.what();
+        // A failed query counts as one that the plugin lacks.
+        EXPECT_THAT(error.code(), testing::AnyOf(ErrorCode::unavailable, ErrorCode::unimplemented))
+            << error.what();
       }
       ASSERT_EQ(control.live_handles(), 0) << plugin << ", call " << call;
     }

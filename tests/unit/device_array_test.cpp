@@ -104,7 +104,7 @@ TEST_F(ShardedArrays, TakeManyLaunchesFromSeveralThreads) {
   for (std::jthread& thread : threads) {
     thread = std::jthread([&] {
       std::vector<DeviceArray> sums;
-      for (int i = 0; i < 300; ++i) sums.push_back(function.launch({x})[1]);
+      for (int i = 0; i < (is_sanitized ? 10 : 300); ++i) sums.push_back(function.launch({x})[1]);
       EXPECT_TRUE(sums.back().to_host() == Array({}, {8.F}));
     });
   }

@@ -71,6 +71,7 @@ TEST_F(DirectEngine, MakesNoAllocationOrPageFaultInAMillionCalls) {
 }
 
 TEST_F(DirectEngine, MakesNoSystemCall) {
+  if (is_sanitized) GTEST_SKIP() << "a sanitizer makes system calls of its own";
   Call call = ready_call(Runtime().load(model("noise")));
   const auto run_under_seccomp = [&] {
     // From here on, any system call but read, write and exit kills the process.

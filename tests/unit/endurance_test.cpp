@@ -16,12 +16,6 @@ std::int64_t heap_bytes() {
   return static_cast<std::int64_t>(heap.uordblks + heap.hblkhd);
 }
 
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-constexpr int slowdown = 100;
-#else
-constexpr int slowdown = 1;
-#endif
-
 std::size_t count_in(const char* folder) { return children_of(folder, "").size(); }
 std::ptrdiff_t mapping_count() { return std::ranges::count(read_file("/proc/self/maps"), '\n'); }
 
@@ -43,7 +37,7 @@ TEST_P(Endurance, AMillionCallsWithFailuresAmongThemKeepMemoryFlat) {
   };
   run(1000);
   const std::int64_t before = heap_bytes();
-  run(1'000'000 / slowdown);
+  run(is_sanitized ? 10'000 : 1'000'000);
   EXPECT_LT(heap_bytes() - before, 64 << 10);
 }
 
@@ -67,9 +61,9 @@ TEST_P(Endurance, AThousandLoadsLeaveNothingBehind) {
   const std::ptrdiff_t mappings = mapping_count();
   const std::size_t descriptors = count_in("/proc/self/fd");
   const std::size_t threads = count_in("/proc/self/task");
-  load_and_drop(slowdown == 1 ? 1000 : 50);
+  load_and_drop(is_sanitized ? 50 : 1000);
   EXPECT_LT(heap_bytes() - heap, 64 << 10);
-  EXPECT_LT(mapping_count() - mappings, slowdown == 1 ? 20 : 200);
+  EXPECT_LT(mapping_count() - mappings, is_sanitized ? 200 : 20);
   EXPECT_EQ(count_in("/proc/self/fd"), descriptors);
   EXPECT_EQ(count_in("/proc/self/task"), threads);
   EXPECT_EQ(waitpid(-1, nullptr, WNOHANG), -1) << "there is a child";
