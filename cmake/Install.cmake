@@ -25,7 +25,7 @@ if(SKBUILD)
   # pip installs no system packages, so a wheel brings the libraries that a machine may lack.
   install(CODE "file(GET_RUNTIME_DEPENDENCIES LIBRARIES $<TARGET_FILE:pjrun>
                      RESOLVED_DEPENDENCIES_VAR needed
-                     PRE_INCLUDE_REGEXES ^libfmt ^libhwloc ^libminizip ^libudev PRE_EXCLUDE_REGEXES .)
+                     PRE_INCLUDE_REGEXES ^libhwloc ^libminizip ^libudev PRE_EXCLUDE_REGEXES .)
                 file(INSTALL \${needed} DESTINATION \${CMAKE_INSTALL_PREFIX}/${support_dir} FOLLOW_SYMLINK_CHAIN)")
   set_target_properties(pjrun pjrun_command pjrun_worker PROPERTIES
                         INSTALL_RPATH "$ORIGIN;$ORIGIN/pjrun;$ORIGIN/../lib/pjrun")

@@ -31,7 +31,7 @@ pjrun_compile_by_folder(pjrun_core)
 target_include_directories(pjrun_core PUBLIC ${PROJECT_SOURCE_DIR}/include .)
 target_include_directories(pjrun_core SYSTEM PUBLIC ${generated} PRIVATE ${PJRUN_PMIX_INCLUDE_DIRS})
 target_compile_options(pjrun_core PRIVATE -ffunction-sections -fno-semantic-interposition)
-target_link_libraries(pjrun_core PUBLIC pjrun_pjrt_header fmt::fmt nlohmann_json::nlohmann_json
+target_link_libraries(pjrun_core PUBLIC pjrun_pjrt_header fmt::fmt-header-only nlohmann_json::nlohmann_json
                                         PkgConfig::PJRUN_LIBRARIES)
 # Binding lazily would put the dynamic linker inside a real-time loop's first run.
 target_link_options(pjrun_core INTERFACE LINKER:-z,now LINKER:--gc-sections LINKER:--as-needed)
@@ -69,6 +69,8 @@ add_executable(pjrun_command ${command_sources})
 pjrun_compile_by_folder(pjrun_command)
 target_link_libraries(pjrun_command PRIVATE pjrun_core CLI11::CLI11)
 set_target_properties(pjrun_command PROPERTIES OUTPUT_NAME pjrun)
+# Loading the shared one takes a fifth of a warm run.
+target_link_options(pjrun_command PRIVATE $<$<CONFIG:Release>:-static-libstdc++>)
 
 add_dependencies(pjrun pjrun_worker)
 add_dependencies(pjrun_command pjrun_worker)

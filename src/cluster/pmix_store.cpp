@@ -8,7 +8,7 @@
 #include "base/hash.h"
 #include "base/host.h"
 #include "base/shared_library.h"
-#include "cluster/meeting.h"
+#include "cluster/pmix_store.h"
 
 #define PJRUN_PMIX(function) library_.get<decltype(function)>(#function)
 

@@ -1,5 +1,8 @@
 #include "pjrt/buffer.h"
 
+#include <atomic>
+#include <thread>
+
 #include "array/element_traits.h"
 #include "array/strided_copy.h"
 #include "base/code_table.h"
@@ -58,6 +61,22 @@ Transfer from_host(const SharedClient& client, int device, const ArrayType& type
   return {Buffer(client, reply.buffer), Event(client, reply.done_with_host_buffer)};
 }
 
+/// A caller's memory, held until both pjrun and the plugin are done with it.
+struct Loan {
+  std::shared_ptr<const void> data;
+  std::atomic<bool> one_is_done = false;
+
+  /// True for the second to call it.
+  bool give_up() noexcept { return one_is_done.exchange(true); }
+};
+
+void end_plugins_loan(void* /*address*/, void* held) noexcept {
+  auto* loan = static_cast<Loan*>(held);
+  // This is then one of the plugin's threads. The memory's owner may hold the last of the client,
+  // whose end waits for those threads.
+  if (loan->give_up()) std::thread([loan] { delete loan; }).detach();
+}
+
 }  // namespace
 
 Buffer Buffer::upload(const SharedClient& client, int device, const ArrayType& type,
@@ -72,30 +91,31 @@ Buffer Buffer::upload(const SharedClient& client, int device, const ArrayType& t
 
 Buffer Buffer::view(const SharedClient& client, int device, const ArrayType& type,
                     std::shared_ptr<const void> data, void* stream) {
-  using Owner = std::shared_ptr<const void>;
   void* address = const_cast<void*>(data.get());
-  auto* owner = new Owner(std::make_shared<Owner>(std::move(data)));
-  const std::weak_ptr<const void> is_held = *owner;
+  auto* loan = new Loan{std::move(data)};
+  // The buffer drops its client after the plugin's buffer, and so gives up its side of the loan.
+  Buffer buffer(SharedClient(client.get(), [client, loan](const Client* /*same*/) {
+    if (loan->give_up()) delete loan;
+  }));
   try {
-    return Buffer(client,
-                  client->api()
-                      .call(PJRUN_SLOT(Client_CreateViewOfDeviceBuffer),
-                            {.client = client->raw(),
-                             .device_buffer_ptr = address,
-                             .dims = type.shape().data(),
-                             .num_dims = type.shape().size(),
-                             .element_type = second_for(buffer_types, type.element()).value(),
-                             .device = client->raw_device(device),
-                             .on_delete_callback =
-                                 [](void*, void* held) { delete static_cast<Owner*>(held); },
-                             .on_delete_callback_arg = owner,
-                             .stream = reinterpret_cast<std::intptr_t>(stream)})
-                      .buffer);
+    buffer.reset(client->api()
+                     .call(PJRUN_SLOT(Client_CreateViewOfDeviceBuffer),
+                           {.client = client->raw(),
+                            .device_buffer_ptr = address,
+                            .dims = type.shape().data(),
+                            .num_dims = type.shape().size(),
+                            .element_type = second_for(buffer_types, type.element()).value(),
+                            .device = client->raw_device(device),
+                            .on_delete_callback = end_plugins_loan,
+                            .on_delete_callback_arg = loan,
+                            .stream = reinterpret_cast<std::intptr_t>(stream)})
+                     .buffer);
   } catch (...) {
-    // A plugin that fails may or may not have let go of it.
-    if (!is_held.expired()) delete owner;
+    // A plugin that fails has called back already, or never will.
+    loan->give_up();
     throw;
   }
+  return buffer;
 }
 
 Event Buffer::ready_event() const {

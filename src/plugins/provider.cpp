@@ -4,10 +4,10 @@
 
 #include "base/fail.h"
 #include "base/host.h"
-#include "cluster/meeting.h"
 #include "machine/cuda_driver.h"
 #include "pjrt/named_values.h"
 #include "pjrun/machine.h"
+#include "plugins/meeting.h"
 #include "plugins/probe.h"
 
 namespace pjrun::plugins {

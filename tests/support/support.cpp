@@ -1,6 +1,7 @@
 #include "support/support.h"
 
 #include <fstream>
+#include <thread>
 
 #include "array/compare.h"
 #include "base/child_process.h"
@@ -40,6 +41,12 @@ std::string error_from(const std::function<void()>& work, std::optional<ErrorCod
   }
   ADD_FAILURE() << "no error was thrown";
   return {};
+}
+
+bool eventually(const std::function<bool()>& holds) {
+  for (int tries = 0; tries < 10'000 && !holds(); ++tries)
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  return holds();
 }
 
 bool has_direct_engine() {

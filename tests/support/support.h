@@ -35,6 +35,9 @@ fs::path write_file(const fs::path& path, std::string_view bytes);
 /// The message of the Error that `work` throws. Not throwing fails the test.
 std::string error_from(const std::function<void()>& work, std::optional<ErrorCode> code = {});
 
+/// Waits a while for something that another thread is about to make true.
+bool eventually(const std::function<bool()>& holds);
+
 /// False when the suite runs on another plugin than the bundled one.
 bool has_direct_engine();
 std::vector<Engine> engines();

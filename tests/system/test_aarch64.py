@@ -36,8 +36,9 @@ PROGRAMS = {
 
 
 @pytest.fixture
-def arm(tmp_path):
+def arm(tmp_path, monkeypatch):
     """The build's layout, with scripts that start its programs under qemu."""
+    monkeypatch.delenv("TF_CPP_MIN_LOG_LEVEL")  # JAX sets it, and under qemu the plugin complains.
     (tmp_path / "lib/pjrun").mkdir(parents=True)
     (tmp_path / "lib/pjrun/xla_cpu_pjrt.so").symlink_to(CROSS / "lib/pjrun/xla_cpu_pjrt.so")
     for program in ["pjrun", "lib/pjrun/pjrun-worker"]:

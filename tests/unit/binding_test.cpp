@@ -20,6 +20,7 @@ const FakeControl& control_of(const fs::path& plugin) {
 void fail_each_call(const fs::path& plugin, const std::function<void()>& scenario) {
   const FakeControl& control = control_of(plugin);
   scenario();
+  ASSERT_TRUE(eventually([&] { return control.live_handles() == 0; }));
   for (const bool sticky : {false, true}) {
     for (int call = 1; call == 1 || call <= control.calls() + 1; ++call) {
       control.fail_call(call, sticky);
@@ -30,7 +31,8 @@ void fail_each_call(const fs::path& plugin, const std::function<void()>& scenari
         EXPECT_THAT(error.code(), testing::AnyOf(ErrorCode::unavailable, ErrorCode::unimplemented))
             << error.what();
       }
-      ASSERT_EQ(control.live_handles(), 0) << plugin << ", call " << call;
+      ASSERT_TRUE(eventually([&] { return control.live_handles() == 0; }))
+          << plugin << ", call " << call;
     }
   }
 }
@@ -113,7 +115,7 @@ TEST_F(Binding, SurvivesEachFailingCallWithLentMemoryAndDeviceQueries) {
     const DeviceArray lent = runtime.view(mine->type(), {mine, mine->bytes().data()});
     EXPECT_TRUE(runtime.from_dlpack(lent.to_dlpack()).to_host() == *mine);
   });
-  EXPECT_EQ(mine.use_count(), 1);
+  EXPECT_TRUE(eventually([&] { return mine.use_count() == 1; }));
 }
 
 TEST_F(Binding, LetsACallGoOnAfterAFailedRun) {

@@ -52,7 +52,7 @@ TEST_P(DeviceArrays, UseTheCallersMemoryAndLetGoOfIt) {
                      {lent, runtime.view({ElementType::int32, {2}}, {mine, mine->bytes().data()})}),
                  Error);
   }
-  EXPECT_EQ(mine.use_count(), 1);
+  EXPECT_TRUE(eventually([&] { return mine.use_count() == 1; }));
 }
 
 TEST_P(DeviceArrays, PassThroughDlpackWithNoCopy) {

@@ -1,10 +1,11 @@
-#include "cluster/meeting.h"
+#include "plugins/meeting.h"
 
 #include <atomic>
 #include <thread>
 
 #include "base/fail.h"
 #include "base/text.h"
+#include "cluster/pmix_store.h"
 
 namespace pjrun {
 namespace {
