@@ -8,7 +8,12 @@ import numpy as np
 import programs
 from more_programs import OTHER_FIELDS
 
-GROUPS = {"control": programs.CONTROL, "other": OTHER_FIELDS, "large": programs.LARGE}
+GROUPS = {
+    "control": programs.CONTROL,
+    "other": OTHER_FIELDS,
+    "large": programs.LARGE,
+    "lapack": programs.LAPACK,
+}
 BY_NAME = {make.__name__: make for group in GROUPS.values() for make in group}
 
 

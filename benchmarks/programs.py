@@ -259,5 +259,24 @@ def matmul() -> Program:
     return (lambda a, b: a @ b), [normal(1024, 1024), normal(1024, 1024)]
 
 
+def well_conditioned() -> np.ndarray:
+    root = normal(512, 512)
+    return root @ root.T + 512 * np.eye(512, dtype=np.float32)
+
+
+def solve() -> Program:
+    return jnp.linalg.solve, [well_conditioned(), normal(512, 512)]
+
+
+# The vectors are computed too. They are left out since their signs are arbitrary.
+def eigh() -> Program:
+    return (lambda a: jnp.linalg.eigh(a)[0]), [well_conditioned()]
+
+
+def svd() -> Program:
+    return (lambda a: jnp.linalg.svd(a)[1]), [normal(512, 512)]
+
+
 CONTROL = [add, policy, step, ekf, mpc_grad, kalman_scan, riccati, ode, mjx_arm, mjx_walker, md]
 LARGE = [decode, encoder, cnn, matmul]
+LAPACK = [solve, eigh, svd]

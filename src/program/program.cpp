@@ -9,9 +9,9 @@
 #include "program/bytecode/main_function.h"
 #include "program/export_container.h"
 #include "program/rewrite/downgrade.h"
-#include "program/rewrite/long_sums.h"
 #include "program/rewrite/one_kernel.h"
 #include "program/rewrite/products.h"
+#include "program/rewrite/reductions.h"
 #include "program/shapes/refine.h"
 #include "program/shapes/solve.h"
 #include "program/text/text_module.h"
@@ -234,7 +234,7 @@ Lowered Program::lower(const std::optional<Version>& plugin_version,
   if (options.one_kernel) call_sites = bytecode::prepare_for_one_kernel(module);
   if (options.products != Products::by_xla) {
     bytecode::rewrite_products(module, options.products);
-    bytecode::rewrite_ops(module, bytecode::split_long_sum);
+    bytecode::rewrite_ops(module, bytecode::reduce_in_stages);
   }
   if (!is_sharded) bytecode::wrap(module, wrappers);
   return {bytecode::write_module(module), std::move(call_sites)};

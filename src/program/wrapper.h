@@ -37,7 +37,7 @@ struct WrapOptions {
   bool output_parameters = false;
   /// Asks XLA's CPU compiler to emit the whole program as one function.
   bool one_kernel = false;
-  /// Any but the first also splits long sums.
+  /// Any but the first also does long reductions in stages.
   Products products = Products::by_xla;
 };
 

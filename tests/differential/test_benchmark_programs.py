@@ -21,5 +21,7 @@ def restore_precision():
 def test_matches_jax(pjrun, name):
     function, args = catalogue.build(name)
     engine = pjrun.check(export(function, *args), args, jax.jit(function)(*args))
-    is_large = catalogue.BY_NAME[name] in catalogue.GROUPS["large"]
-    assert engine == "direct" or is_large or name == "md"
+    is_small = catalogue.BY_NAME[name] in catalogue.GROUPS["control"] + catalogue.GROUPS["other"]
+    assert engine == "direct" or not is_small or name == "md", (
+        "with many cores, md is shared among them"
+    )

@@ -53,6 +53,9 @@ PROGRAMS = {
     "convolution_3d": (convolution(None, (1, 2, 1)), (1, 3, 6, 7, 8), (5, 3, 2, 3, 2)),
     "sum_of_all": (jnp.sum, "unit 70 1031"),
     "sum_of_a_middle_axis": (lambda x: x.sum(1), "unit 3 2000 5"),
+    "sum_of_columns": (lambda x: x.sum((0, 1)), "unit 3 1237 9"),
+    "extremes_of_columns": (lambda x: (x.at[99, 2].set(np.nan).max(0), x.min(0)), (301, 16)),
+    "batch_of_tiny_products": (jnp.matmul, (500, 3, 3), (500, 3, 3)),
     "sum_of_equal_values": (lambda x: x.sum(0), np.full((300_001, 2), 0.1, np.float32)),
 }
 
@@ -65,3 +68,15 @@ def test_matches_jax(pjrun, name, dtype):
         args = [x.astype(dtype) for x in samples(specs)]
         for engine in ["direct", "pjrt"]:
             pjrun.check(export(function, *args), args, jax.jit(function)(*args), "--engine", engine)
+
+
+@pytest.mark.parametrize("dtype", ["bfloat16", "float16"])
+def test_a_narrow_product_is_rounded_as_in_jax(pjrun, dtype):
+    def function(a, b):
+        return (a.astype(dtype) @ b.astype(dtype)).astype(np.float32)
+
+    # Every sum is exact in float32, and few are in the narrow type.
+    args = [np.round(40 * x) for x in samples([(40, 64), (64, 50)])]
+    for engine in ["direct", "pjrt"]:
+        options = ["--engine", engine, "--tolerance", 0]
+        pjrun.check(export(function, *args), args, jax.jit(function)(*args), *options)

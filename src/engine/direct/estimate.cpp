@@ -18,11 +18,17 @@ constexpr double per_multiply_add_in_small_loops = 0.03;
 constexpr double per_multiply_add_in_loops = 0.5;
 constexpr double per_byte_of_matrix_read = 0.014;
 constexpr double per_multiply_add_in_convolution_loops = 0.6;
+// Depthwise, or with one feature: LLVM vectorises these, and the plugin's library does not.
+constexpr double per_multiply_add_in_filter_loops = 0.05;
+constexpr double per_multiply_add_in_filter_library = 0.5;
 constexpr double per_multiply_add_in_library = 0.0095;
 // What the plugin spends on a call, on each of its steps, and on sharing a step among threads.
 constexpr double pjrt_per_call = 5'000;
 constexpr double pjrt_per_step = 60;
 constexpr double pjrt_per_shared_step = 20'000;
+// Threads that share anything but a product gain little, until there are more than two.
+constexpr double pjrt_sharing_loss = 1.9;
+constexpr double pjrt_per_batched_product = 35;
 
 constexpr double largest_tiled_matrix = 32 * 32;
 constexpr double assumed_trip_count = 16;
@@ -32,9 +38,11 @@ enum {
   convolution_dimensions = 16,
   custom_call_target = 28,
   dot_dimensions = 30,
+  feature_group_count = 50,
   backend_config = 43
 };
 constexpr std::uint32_t left_contracting_dimensions = 1;
+constexpr std::uint32_t left_batch_dimensions = 3;
 constexpr std::uint32_t kernel_output_feature_dimension = 4;
 }  // namespace field
 
@@ -93,6 +101,31 @@ class Estimator {
     return at(instruction.operands.at(index)).shape;
   }
 
+  double features_of(const HloInstruction& convolution) const {
+    const Proto numbers = convolution.proto.message(field::convolution_dimensions);
+    return std::max(static_cast<double>(operand(convolution, 1)
+                                            .dimensions.at(numbers.integer(
+                                                field::kernel_output_feature_dimension))),
+                    1.0);
+  }
+
+  bool is_filter(const HloInstruction& instruction) const {
+    return instruction.opcode == "convolution" &&
+           features_of(instruction) <=
+               std::max(static_cast<double>(instruction.proto.integer(field::feature_group_count)),
+                        1.0);
+  }
+
+  /// 0 unless it is a batch of products that the plugin would make one by one.
+  double batch_size(const HloInstruction& instruction) const {
+    const auto axes =
+        instruction.proto.message(field::dot_dimensions).integers(field::left_batch_dimensions);
+    double size = axes.empty() ? 0 : 1;
+    for (const std::int64_t axis : axes)
+      size *= static_cast<double>(operand(instruction, 0).dimensions.at(axis));
+    return size;
+  }
+
   double multiply_adds(const HloInstruction& product) const {
     double terms = 1;
     if (is_called_product(product)) {
@@ -104,11 +137,7 @@ class Estimator {
         terms *= static_cast<double>(operand(product, 0).dimensions.at(axis));
       }
     } else {
-      const Proto numbers = product.proto.message(field::convolution_dimensions);
-      const HloShape& kernel = operand(product, 1);
-      const std::int64_t features =
-          kernel.dimensions.at(numbers.integer(field::kernel_output_feature_dimension));
-      terms = kernel.element_count() / static_cast<double>(std::max<std::int64_t>(features, 1));
+      terms = operand(product, 1).element_count() / features_of(product);
     }
     return product.shape.element_count() * terms;
   }
@@ -133,7 +162,9 @@ class Estimator {
                                                      : per_multiply_add_in_loops);
     }
     if (opcode == "convolution")
-      return multiply_adds(instruction) * per_multiply_add_in_convolution_loops;
+      return multiply_adds(instruction) * (is_filter(instruction)
+                                               ? per_multiply_add_in_filter_loops
+                                               : per_multiply_add_in_convolution_loops);
     if (opcode == "fusion") {
       double time = 0;
       for (const std::int64_t id : module_.computations.at(instruction.called.at(0))) {
@@ -159,11 +190,18 @@ class Estimator {
   Time step_time(const HloInstruction& instruction) const {
     const double moving = 2 * bytes_written(instruction) * per_byte_moved;
     const double in_loops = std::max(moving, arithmetic_time(instruction));
-    const double in_plugin = is_among(instruction.opcode, {"dot", "convolution"})
-                                 ? std::min(in_loops, library_time(instruction))
-                                 : in_loops;
-    if (in_plugin < pjrt_per_shared_step) return {in_loops, pjrt_per_step + in_plugin, 0};
-    return {in_loops, pjrt_per_shared_step, in_plugin};
+    double in_plugin = in_loops;
+    if (is_filter(instruction)) {
+      in_plugin = multiply_adds(instruction) * per_multiply_add_in_filter_library;
+    } else if (is_among(instruction.opcode, {"dot", "convolution"})) {
+      in_plugin = std::min(in_loops, library_time(instruction));
+    }
+    const double fixed = batch_size(instruction) * pjrt_per_batched_product;
+    if (in_plugin < pjrt_per_shared_step) return {in_loops, fixed + pjrt_per_step + in_plugin, 0};
+    const bool is_product =
+        is_called_product(instruction) || is_among(instruction.opcode, {"dot", "convolution"});
+    return {in_loops, fixed + pjrt_per_shared_step,
+            in_plugin * (is_product ? 1 : pjrt_sharing_loss)};
   }
 
   Time time_of(const HloInstruction& instruction) {

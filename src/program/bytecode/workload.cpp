@@ -21,18 +21,21 @@ bool adds_floats(const Module& module, const Op& reduction) {
 
 }  // namespace
 
-bool is_plain_sum(const Module& module, const Op& op) {
+std::string_view plain_combiner(const Module& module, const Op& op) {
   if (!op.is("reduce_v1") || op.operands.size() != 2 || op.results.size() != 1 ||
       op.regions.size() != 1)
-    return false;
+    return {};
   const Region& body = op.regions[0];
   const auto type = tensor_type(module, module.values[op.operands[0]].type);
   const auto result = tensor_type(module, module.values[op.results[0]].type);
-  return type && result && type->element == result->element &&
-         (type->element == ElementType::float32 || type->element == ElementType::float64) &&
-         body.ops.size() == 2 && body.ops[0].is("add_v1") &&
-         std::ranges::is_permutation(body.ops[0].operands, body.arguments) &&
-         body.ops[1].operands == body.ops[0].results;
+  const bool is_plain =
+      type && result && type->element == result->element &&
+      (type->element == ElementType::float32 || type->element == ElementType::float64) &&
+      body.ops.size() == 2 &&
+      (body.ops[0].is("add_v1") || body.ops[0].is("maximum_v1") || body.ops[0].is("minimum_v1")) &&
+      std::ranges::is_permutation(body.ops[0].operands, body.arguments) &&
+      body.ops[1].operands == body.ops[0].results;
+  return is_plain ? body.ops[0].name : "";
 }
 
 Workload measure_workload(const Module& module) {
@@ -52,7 +55,7 @@ Workload measure_workload(const Module& module) {
     if (op.is("reduce_v1")) {
       const double length = count(shape(op.operands[0])) / count(shape(op.results[0]));
       workload.needs_tree_sums |=
-          length > 32 && !is_plain_sum(module, op) && adds_floats(module, op);
+          length > 32 && plain_combiner(module, op).empty() && adds_floats(module, op);
       workload.has_short_reductions |=
           length >= 8 && length <= 32 && count(shape(op.results[0])) > 1;
     } else if (op.is("dot_general_v2") || op.is("dot_general_v3")) {

@@ -5,8 +5,9 @@
 
 namespace pjrun::bytecode {
 
-/// Whether it is a reduction that only adds float32 or float64 values.
-bool is_plain_sum(const Module& module, const Op& op);
+/// For a reduction that only adds float32 or float64 values, or takes their maximum or minimum, the
+/// name of that op. Otherwise empty.
+std::string_view plain_combiner(const Module& module, const Op& op);
 
 Workload measure_workload(const Module& module);
 

@@ -12,12 +12,12 @@ constexpr std::int64_t max_patch_elements = std::int64_t{1} << 22;
 
 }  // namespace
 
-Convolution::Convolution(Graph& graph, const Op& op)
-    : properties_(graph.module(), op),
-      input_(graph, op.operands.at(0)),
-      kernel_(graph, op.operands.at(1)),
+Convolution::Convolution(const Op& op, const Tensor& input, const Tensor& kernel)
+    : properties_(input.graph().module(), op),
+      input_(input),
+      kernel_(kernel),
       output_axes_(axes("output_batch", "output", "output_feature")),
-      output_sizes_(picked(Tensor(graph, op.results.at(0)).shape(), output_axes_)),
+      output_sizes_(picked(Tensor(input.graph(), op.results.at(0)).shape(), output_axes_)),
       window_(picked(kernel_.shape(), properties_.integers("kernel_spatial_dimensions"))),
       strides_(properties_.integers("window_strides")),
       dilation_(properties_.integers("rhs_dilation")) {

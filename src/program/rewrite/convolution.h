@@ -8,7 +8,7 @@ namespace pjrun::bytecode {
 /// A convolution seen as the product of its input's patches with its weights.
 class Convolution {
  public:
-  Convolution(Graph& graph, const Op& op);
+  Convolution(const Op& op, const Tensor& input, const Tensor& kernel);
 
   bool is_product() const;
   /// [terms, features]

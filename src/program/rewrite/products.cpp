@@ -17,13 +17,26 @@ constexpr std::int64_t fewest_multiply_adds_in_line = 500;
 constexpr std::int64_t fewest_multiply_adds_otherwise = 16 * 16 * 16 + 1;
 constexpr std::int64_t longest_tiny_vector = 8;
 
-bool is_real_throughout(const Tensors& operands, const Tensor& result) {
-  const ElementType element = result.element();
-  return (element == ElementType::float32 || element == ElementType::float64) &&
-         operands.size() == 2 && element_count(result.shape()) != 0 &&
-         std::ranges::all_of(operands, [&](const Tensor& x) {
-           return x.element() == element && element_count(x.shape()) != 0;
-         });
+/// The type that the op's sums can be kept in, if it is one that pjrun computes.
+std::optional<ElementType> working_type(const Tensors& operands, const Tensor& result) {
+  const auto widened = [](const Tensor& x) {
+    return x.element() == ElementType::bfloat16 || x.element() == ElementType::float16
+               ? ElementType::float32
+               : x.element();
+  };
+  const ElementType element = widened(result);
+  const auto fits = [&](const Tensor& x) {
+    return widened(x) == element && element_count(x.shape()) != 0;
+  };
+  const bool is_real = element == ElementType::float32 || element == ElementType::float64;
+  return is_real && operands.size() == 2 && fits(result) && std::ranges::all_of(operands, fits)
+             ? std::optional(element)
+             : std::nullopt;
+}
+
+/// The barrier keeps XLA from skipping a rounding to 16 bits, which JAX makes here.
+Tensor rounded(const Tensor& x) {
+  return byte_size(x.element()) == 2 ? unary("optimization_barrier_v1", x) : x;
 }
 
 /// A tensor seen as three axes, each a group of its own.
@@ -89,12 +102,16 @@ class ProductRewriter {
     }
     if (!op.is("dot_general_v2") && !op.is("dot_v1") && !op.is("convolution_v1"))
       return std::nullopt;
-    const Tensors operands = graph.tensors(op.operands);
+    Tensors operands = graph.tensors(op.operands);
     const Tensor result(graph, op.results.at(0));
-    if (!is_real_throughout(operands, result)) return std::nullopt;
+    const std::optional<ElementType> element = working_type(operands, result);
+    if (!element) return std::nullopt;
+    // If the op is kept, XLA drops these.
+    for (Tensor& operand : operands) operand = convert(rounded(operand), *element);
     const std::optional<Tensor> product =
-        op.is("convolution_v1") ? convolve(graph, op) : multiply(op, operands);
-    return product ? std::optional(Tensors{reshape(*product, result.shape())}) : std::nullopt;
+        op.is("convolution_v1") ? convolve(op, operands) : multiply(op, operands);
+    if (!product) return std::nullopt;
+    return Tensors{rounded(convert(reshape(*product, result.shape()), result.element()))};
   }
 
  private:
@@ -185,12 +202,15 @@ class ProductRewriter {
     if (method_ != Products::called_on_pool && narrowest == 1 && a.count(2) > 1 &&
         widest <= longest_tiny_vector)
       return term_by_term(a.copied(), b.copied());
-    if (narrowest == 1 || a.count(1) * a.count(2) * b.count(2) < fewest) return std::nullopt;
+    // The plugin pays for each product of a batch, where a kernel is one loop.
+    const std::int64_t batch_size = method_ == Products::called_on_pool ? a.count(0) : 1;
+    if (narrowest == 1 || batch_size * a.count(1) * a.count(2) * b.count(2) < fewest)
+      return std::nullopt;
     return multiply(a, b);
   }
 
-  std::optional<Tensor> convolve(Graph& graph, const Op& op) const {
-    const Convolution convolution(graph, op);
+  std::optional<Tensor> convolve(const Op& op, const Tensors& x) const {
+    const Convolution convolution(op, x[0], x[1]);
     if (!convolution.is_product()) return std::nullopt;
     if (method_ != Products::by_rows && convolution.can_read_in_place()) {
       const Tensor input = convolution.padded_input();
