@@ -6,7 +6,7 @@ BUILD = cmake --build --preset release --parallel $(JOBS)
 .PHONY: build demo test bench gpu-kit gpu-check packages clean
 
 build: build/build.ninja | packages
-	$(BUILD) --target pjrun pjrun_command
+	$(BUILD) --target pjrun pjrun_c pjrun_command
 
 demo: build
 	$(BUILD) --target quadrotor
@@ -17,7 +17,7 @@ test: build
 	ctest --preset release --parallel $(JOBS)
 
 bench: build
-	$(BUILD) --target plain_pjrt_loop machine_peak
+	$(BUILD) --target interfaces machine_peak plain_pjrt_loop
 	tools/install-packages time
 	tools/python-environment tools/requirements-peers.txt
 	build/venv/bin/python benchmarks/compare.py

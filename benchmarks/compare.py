@@ -178,6 +178,11 @@ def main() -> None:
             print(report.progress(name, results["programs"][name]), file=sys.stderr)
         if "policy" in options.programs:
             results["start_up"] = start_ups(options.output / "policy", cache)
+        results["interfaces"] = {
+            name: json.loads(subprocess.check_output([BUILD / "interfaces", options.output / name]))
+            for name in ["step", "ekf", "mjx_arm"]
+            if name in options.programs
+        }
     results["peak"] = json.loads(subprocess.check_output([BUILD / "machine_peak"]))
 
     (options.output / "results.json").write_text(json.dumps(results, indent=1))

@@ -94,9 +94,7 @@ def prepare_onnx(folder: pathlib.Path, variant: str) -> Prepared:
 
     function, inputs = catalogue.build(folder.name)
     specs = [jax.ShapeDtypeStruct(x.shape, x.dtype) for x in inputs]
-    model = jax2onnx.to_onnx(
-        function, specs, enable_double_precision=jax.config.read("jax_enable_x64")
-    )
+    model = jax2onnx.to_onnx(function, specs)
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1 if variant == "single" else 0
     # Otherwise its idle threads would take a core from whichever peer is timed next.
@@ -132,7 +130,7 @@ def main(peer: str, folder: str, results: str) -> None:
     prepare = {"jax": prepare_jax, "iree": prepare_iree, "onnx": prepare_onnx}[family]
     with contextlib.redirect_stdout(sys.stderr):
         call, to_arrays, compile_seconds = prepare(pathlib.Path(folder), variant)
-    np.savez(results, *to_arrays(call()))
+    np.savez(results, *map(np.asarray, to_arrays(call())))
     print(json.dumps({"compile_s": compile_seconds}), flush=True)
     for line in sys.stdin:
         print(json.dumps(percentiles(call, float(line))), flush=True)

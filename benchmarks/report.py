@@ -89,6 +89,9 @@ def peak_table(results: Results) -> str:
 def tables(results: Results) -> str:
     parts = [speed_table(programs) for group in GROUPS if (programs := members(results, group))]
     parts.append(peak_table(results))
+    if interfaces := results["interfaces"]:
+        rows = [[name, *map(number, figures.values())] for name, figures in interfaces.items()]
+        parts.append(table(["Program", *next(iter(interfaces.values()))], rows))
     costs = results.get("start_up", {})
     rows = [
         [name, number(cost["start_ms"]), number(cost["memory_mb"])] for name, cost in costs.items()

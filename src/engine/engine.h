@@ -23,6 +23,8 @@ struct Interface {
     const Signature& signature = program.info().signature;
     for (const std::size_t input : program.used_inputs())
       arguments.push_back(signature.inputs[input].type);
+    for (const LiftedConstant& constant : program.lifted_constants())
+      arguments.push_back(constant.type);
     for (const Leaf& output : signature.outputs) results.push_back(output.type);
   }
 };

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "base/file.h"
 #include "pjrun/array.h"
 
 namespace pjrun {
@@ -14,6 +15,12 @@ struct EntryValue {
   std::optional<ArrayType> type;
   std::string name;
   std::vector<std::string> dimensions;  ///< As in a Leaf.
+};
+
+/// A large constant that became a parameter of `main`, after the program's own.
+struct LiftedConstant {
+  ArrayType type;
+  SharedBytes bytes;
 };
 
 /// What can be told of a program's work without compiling it. Each op counts once. The defaults

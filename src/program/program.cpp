@@ -21,6 +21,10 @@ namespace pjrun {
 namespace {
 
 constexpr std::int64_t max_device_count = 1 << 20;
+// XLA makes half a dozen copies of a constant, so those of a large model stay out of its hands. A
+// bundle's code takes them as arguments, so these two may never change.
+constexpr std::size_t largest_model_with_constants = std::size_t{16} << 20;
+constexpr std::size_t least_lifted_bytes = std::size_t{256} << 10;
 
 [[noreturn]] void reject_foreign(std::string_view bytes) {
   if (recognise_array_format(bytes)) {
@@ -180,11 +184,15 @@ bool Program::runs_on(std::string_view platform) const {
   return info_.platforms.empty() || std::ranges::count(info_.platforms, platform) != 0;
 }
 
-Program Program::specialize(std::string_view platform, std::span<const Shape> input_shapes) const {
+Program Program::specialize(std::string_view platform, std::span<const Shape> input_shapes,
+                            bool may_lift_constants) const {
   const bool has_platform_index = info_.platforms.size() > 1;
   // Calling another export leaves symbolic shapes inside, even where the signature has none.
-  if (info_.has_fixed_shapes && !has_platform_index && !entry_.has_symbolic_shapes_inside)
-    return *this;
+  const bool is_refined =
+      info_.has_fixed_shapes && !has_platform_index && !entry_.has_symbolic_shapes_inside;
+  const bool lifts = may_lift_constants && module_.view().size() > largest_model_with_constants &&
+                     info_.format != ProgramFormat::stablehlo_text && info_.device_count == 1;
+  if (is_refined && !lifts) return *this;
 
   std::vector<Leaf> inputs(info_.signature.inputs.begin(), info_.signature.inputs.end());
   for (std::size_t i = 0; i < input_shapes.size(); ++i)
@@ -194,9 +202,11 @@ Program Program::specialize(std::string_view platform, std::span<const Shape> in
   bytecode::Module module = bytecode::read_module(module_);
   const auto index = static_cast<std::int32_t>(std::ranges::find(info_.platforms, platform) -
                                                info_.platforms.begin());
-  bytecode::refine(module, used_shapes, has_platform_index ? std::optional(index) : std::nullopt);
+  if (!is_refined)
+    bytecode::refine(module, used_shapes, has_platform_index ? std::optional(index) : std::nullopt);
 
   Program fixed = *this;
+  if (lifts) fixed.constants_ = bytecode::lift_constants(module, least_lifted_bytes);
   fixed.module_ = SharedBytes(bytecode::write_module(module));
   fixed.entry_ = bytecode::find_main(module);
   const std::vector<EntryValue> results = arrays_among(fixed.entry_.results);

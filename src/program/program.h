@@ -38,13 +38,17 @@ class Program {
   /// The inputs that the compiled code takes, in its order.
   const std::vector<std::size_t>& used_inputs() const noexcept { return used_inputs_; }
 
+  const std::vector<LiftedConstant>& lifted_constants() const noexcept { return constants_; }
+
   const Workload& workload() const noexcept { return entry_.workload; }
 
   bool runs_on(std::string_view platform) const;
 
   /// The program for one platform and, if its shapes are symbolic, for these shapes of its inputs.
-  /// Its module is then a whole program by itself, whose `main` takes the used inputs.
-  Program specialize(std::string_view platform, std::span<const Shape> input_shapes = {}) const;
+  /// Its module is then a whole program by itself, whose `main` takes the used inputs and
+  /// then the lifted constants.
+  Program specialize(std::string_view platform, std::span<const Shape> input_shapes = {},
+                     bool may_lift_constants = true) const;
 
   /// What to hand to a plugin: downgraded if its version is known, and wrapped. The program must
   /// be specialized.
@@ -60,6 +64,7 @@ class Program {
   EntryPoint entry_;
   ProgramInfo info_;
   std::vector<std::size_t> used_inputs_;
+  std::vector<LiftedConstant> constants_;
 };
 
 /// Of a program whose shapes are fixed.

@@ -26,12 +26,13 @@ std::optional<bool> is_native_cpu(std::string_view target) {
   return std::nullopt;
 }
 
-Program fixed_for(const Program& program, const std::string& platform,
-                  const Dimensions& dimensions) {
+Program fixed_for(const Program& program, const std::string& platform, const Dimensions& dimensions,
+                  bool may_lift_constants = true) {
   if (!program.runs_on(platform))
     reject("it was exported for {}; export it with platforms=[\"{}\"]",
            list_of(program.info().platforms), platform);
-  return program.specialize(platform, shapes_for(program.info().signature.inputs, dimensions));
+  return program.specialize(platform, shapes_for(program.info().signature.inputs, dimensions),
+                            may_lift_constants);
 }
 
 void compile_for_cpu(Runtime::State& runtime, const Program& program, bool native,
@@ -146,7 +147,8 @@ void Runtime::compile_to_c(const std::filesystem::path& model, std::string_view 
         if (!native || options.shapes.size() > 1 || options.engine == Engine::pjrt)
           reject("C holds direct code for one CPU and one set of shapes");
         const Program fixed = fixed_for(Model::read(model, options.vjp_order).program, "cpu",
-                                        options.shapes.empty() ? Dimensions() : options.shapes[0]);
+                                        options.shapes.empty() ? Dimensions() : options.shapes[0],
+                                        /*may_lift_constants=*/false);
         options.engine = Engine::direct;
         Bundle::Entry entry;
         compile_for_cpu(*state_, fixed, *native, options, entry, /*self_contained=*/true);

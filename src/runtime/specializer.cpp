@@ -4,6 +4,7 @@
 
 #include "base/fail.h"
 #include "base/text.h"
+#include "engine/with_constants.h"
 #include "program/shapes/solve.h"
 #include "runtime/function_state.h"
 
@@ -13,6 +14,7 @@ std::shared_ptr<Function::State> Recipe::compile(std::span<const Shape> input_sh
   const Program fixed = program.specialize(device.platform(), input_shapes);
   auto state = std::make_shared<Function::State>(fixed, device, weights);
   state->code = load_code({fixed, device, options, runtime->options, runtime->cache}, bundle.get());
+  state->code.executable = engine::with_constants(std::move(state->code.executable), fixed);
   runtime->options.on_info(fmt::format("{} runs on {} with the {} engine, because {}",
                                        printable(fixed.info().name), state->device_name,
                                        to_string(state->code.engine), state->code.engine_reason));

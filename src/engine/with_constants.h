@@ -1,0 +1,11 @@
+#pragma once
+
+#include "engine/engine.h"
+
+namespace pjrun::engine {
+
+/// Gives the code its last arguments, which are the program's lifted constants.
+std::unique_ptr<const Executable> with_constants(std::unique_ptr<const Executable> code,
+                                                 const Program& program);
+
+}  // namespace pjrun::engine
