@@ -27,7 +27,7 @@ PEERS = {
     "PJRT": ["plain"],
     "pjrun-pjrt": ["pjrun-pjrt"],
 }
-PREPARE_TIMEOUT_S = 240
+PREPARE_TIMEOUT_S = 60
 # A peer is held to less than pjrun is: enough to show that it computed the same thing.
 PEER_TOLERANCE = 1e-2
 
@@ -113,9 +113,9 @@ def measure(folder: pathlib.Path, families: list[str], rounds: int, seconds: flo
         }
         timing = turns[0][key] | runner.facts | medians
         best[key[0]] = min(timing, best.get(key[0], timing), key=lambda one: one["p50_us"])
-    best["code"] = Pjrun.command("inspect", folder / "model.jaxexport", "--engine", "pjrt")[
-        "executable"
-    ]
+    # XLA counts the work in a product only where it computes the product itself, as it does here.
+    plain = ["--engine", "pjrt", "--onednn"]
+    best["code"] = Pjrun.command("inspect", folder / "model.jaxexport", *plain)["executable"]
     return best
 
 
@@ -158,7 +158,7 @@ def main() -> None:
     parser.add_argument("programs", nargs="*", default=list(catalogue.BY_NAME))
     parser.add_argument("--peers", nargs="*", choices=PEERS, default=list(PEERS))
     parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--seconds", type=float, default=0.2, help="for each turn")
+    parser.add_argument("--seconds", type=float, default=0.1, help="for each turn")
     parser.add_argument("--output", type=pathlib.Path, default=BUILD / "benchmark")
     options = parser.parse_args()
 

@@ -89,6 +89,8 @@ def prepare_iree(folder: pathlib.Path, variant: str) -> Prepared:
 
 
 def prepare_onnx(folder: pathlib.Path, variant: str) -> Prepared:
+    # jax2onnx needs flax.nnx, which imports a private name that JAX 0.12.2 lacks.
+    vars(jax._src.tree_util).setdefault("_registry", {})
     import jax2onnx
     import onnxruntime
 

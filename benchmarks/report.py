@@ -65,9 +65,9 @@ def speed_table(programs: dict[str, Results]) -> str:
     means = [
         statistics.geometric_mean(speedup(t, over) for t in counted) for over in (["JAX"], RIVALS)
     ]
-    return table(
-        header, rows
-    ) + "\nGeometric mean, without add: {:.1f}x JAX, {:.1f}x the best peer.\n".format(*means)
+    return table(header, rows) + "\nGeometric mean{}: {:.1f}x JAX, {:.1f}x the best peer.\n".format(
+        ", without add" * ("add" in programs), *means
+    )
 
 
 def peak_table(results: Results) -> str:

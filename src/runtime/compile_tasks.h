@@ -18,7 +18,7 @@ extern const WorkerTask self_contained_compile_task;
 
 /// Replies with the plugin's serialized executable, which is empty if it cannot make one.
 extern const WorkerTask pjrt_compile_task;
-/// The same, with pjrun's own matrix products and sums.
+/// The same, with pjrun's own matrix products and reductions.
 extern const WorkerTask improved_pjrt_compile_task;
 
 /// The same with no device, for the topology proto that the request ends with.

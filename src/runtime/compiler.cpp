@@ -9,9 +9,7 @@
 #include "engine/direct/direct_engine.h"
 #include "engine/direct/planner.h"
 #include "kernels/registry.h"
-#include "pjrt/compile_options.h"
-#include "pjrt/named_values.h"
-#include "plugins/search.h"
+#include "runtime/compile_settings.h"
 #include "runtime/compile_tasks.h"
 
 namespace pjrun {
@@ -21,58 +19,6 @@ namespace {
 // compile.
 constexpr std::size_t max_automatic_direct_model_bytes = std::size_t{64} << 20;
 constexpr double max_automatic_direct_multiply_adds = 1e8;
-
-// A loop whose round touches less than this becomes one kernel, in place of a list that the plugin
-// interprets.
-constexpr std::string_view small_loops_as_kernels = "xla_cpu_small_while_loop_byte_threshold=65536";
-
-struct EncodedOptions {
-  std::string compile;
-  std::string backend;
-};
-
-/// The user's flags win over pjrun's own.
-EncodedOptions encode_options(const CompileRequest& request, Attributes flags,
-                              const std::vector<int>& device_ids) {
-  const plugins::Provider& provider = *request.device.provider;
-  const bool on_cpu = provider.platform() == "cpu";
-  // By default the CPU plugins drop NaN in maximum and minimum, unlike JAX.
-  if (on_cpu)
-    flags.insert({{"xla_cpu_enable_fast_min_max", false}, {"xla_cpu_prefer_vector_width", 512}});
-  if (provider.cuda())
-    flags.insert(provider.cuda()->compile_flags.begin(), provider.cuda()->compile_flags.end());
-  for (const auto& [name, value] : request.options.compile_flags) flags[name] = value;
-  std::string backend;
-  if (const auto* given =
-          on_cpu ? pjrt::find_attribute<std::string>(flags, pjrt::backend_options_flag) : nullptr) {
-    backend = *given;
-    flags.erase(std::string(pjrt::backend_options_flag));
-  }
-  return {pjrt::encode_compile_options(device_ids, flags), backend};
-}
-
-EncodedOptions pjrt_options(const CompileRequest& request, const std::vector<int>& device_ids,
-                            Attributes flags = {}) {
-  if (request.device.platform() == "cpu" && request.options.onednn && processor_name == "x86_64") {
-    flags["xla_cpu_use_onednn"] = true;
-    // The bundled plugin accepts the fusions, and then fails to run some of them.
-    if (!plugins::is_tested_plugin(request.device.provider->recipe().plugin)) {
-      flags["xla_cpu_experimental_onednn_fusion_type"] =
-          std::string("LIBRARY_FUSION_TYPE_DOT,LIBRARY_FUSION_TYPE_ELTWISE");
-    }
-  }
-  return encode_options(request, std::move(flags), device_ids);
-}
-
-/// Whether the PJRT engine's code is first tried with pjrun's own products and sums, and with its
-/// small loops as kernels. That is known to pay only on x86-64.
-bool may_improve_pjrt_code(const CompileRequest& request) {
-  const ProgramInfo& info = request.program.info();
-  return info.format != ProgramFormat::stablehlo_text && info.device_count == 1 &&
-         request.device.platform() == "cpu" && !request.options.onednn &&
-         processor_name == "x86_64" &&
-         plugins::is_tested_plugin(request.device.provider->recipe().plugin);
-}
 
 /// From a worker's reply.
 Code code_from(Engine engine, const Message& reply) {
@@ -176,15 +122,6 @@ class Compiler {
         task.name, {recipe_, request_.program.module().view(), options.compile, options.backend});
   }
 
-  std::optional<EncodedOptions> improved_options(const std::vector<int>& device_ids) const {
-    if (!may_improve_pjrt_code(request_)) return std::nullopt;
-    Attributes flags = {
-        {std::string(pjrt::backend_options_flag), std::string(small_loops_as_kernels)}};
-    if (!request_.program.workload().needs_tree_sums)
-      flags.emplace("xla_disable_hlo_passes", std::string("tree_reduction_rewriter"));
-    return pjrt_options(request_, device_ids, flags);
-  }
-
   Message compile_for_cpu_plugin(const std::optional<EncodedOptions>& improved,
                                  const EncodedOptions& plain) const {
     try {
@@ -234,7 +171,7 @@ class Compiler {
     const int count = request_.program.info().device_count;
     const std::vector<int> device_ids = request_.device.device_ids(count);
     const EncodedOptions options = pjrt_options(request_, device_ids);
-    const std::optional<EncodedOptions> improved = improved_options(device_ids);
+    const std::optional<EncodedOptions> improved = improved_pjrt_options(request_, device_ids);
     const pjrt::SharedClient client = provider_.client();
     if (request_.runs_here) register_handlers(request_);
     const std::string key =
@@ -284,11 +221,6 @@ std::string_view to_string(Engine engine) {
 }
 
 Code compile_code(const CompileRequest& request) { return Compiler(request).compile(); }
-
-std::string pjrt_compile_options(const CompileRequest& request,
-                                 const std::vector<int>& device_ids) {
-  return pjrt_options(request, device_ids).compile;
-}
 
 void register_handlers(const CompileRequest& request) {
   const pjrt::Plugin& plugin = request.device.provider->client()->plugin();

@@ -38,9 +38,6 @@ struct Code {
 /// Chooses the engine, and takes its code from the cache or compiles it.
 Code compile_code(const CompileRequest& request);
 
-/// The options for the PJRT engine, with the user's flags over pjrun's own.
-std::string pjrt_compile_options(const CompileRequest& request, const std::vector<int>& device_ids);
-
 /// Hands the plugin what the PJRT engine's code may call.
 void register_handlers(const CompileRequest& request);
 

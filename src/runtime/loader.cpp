@@ -10,6 +10,7 @@
 #include "kernels/registry.h"
 #include "machine/instruction_set.h"
 #include "plugins/search.h"
+#include "runtime/compile_settings.h"
 #include "runtime/tuning.h"
 
 namespace pjrun {
@@ -27,7 +28,7 @@ LoadedCode link(const CompileRequest& request, Code code) {
     const pjrt::SharedClient client = request.device.provider->client();
     register_handlers(request);
     code.loaded = pjrt::Executable::deserialize(client, code.bytes.view(),
-                                                pjrt_compile_options(request, ids));
+                                                pjrt_options(request, ids).compile);
   }
   return {engine::pjrt_wrapping(platform, info.device_count).output_parameters
               ? engine::make_pjrt_executable(std::move(*code.loaded), request.device.ordinal,

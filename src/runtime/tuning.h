@@ -17,7 +17,7 @@ struct TuningCandidate {
   Attributes flags;
 };
 
-/// The first is the default, and the second the PJRT engine's.
+/// The first is the default, which the others' results are checked against.
 std::span<const TuningCandidate> tuning_candidates(std::string_view platform);
 
 /// With no winner, it forgets.

@@ -92,6 +92,10 @@ def test_the_wheel(tmp_path):
     check_consumer(f"-DCMAKE_PREFIX_PATH={tmp_path}/venv")
 
 
-def test_fetch_content():
-    commit = run("git", "-C", ROOT, "rev-parse", "HEAD").strip()
-    check_consumer(f"-DFROM_GIT=file://{ROOT}", f"-DCOMMIT={commit}", CPU_WHEEL)
+def test_fetch_content(tmp_path):
+    shutil.copytree(ROOT, "source", ignore=shutil.ignore_patterns("build", "build-*", ".*"))
+    git = ["git", "-C", "source", "-c", "user.name=test", "-c", "user.email=test@example.com"]
+    for words in [["init", "--quiet"], ["add", "."], ["commit", "--message", "All"]]:
+        run(*git, *words)
+    commit = run(*git, "rev-parse", "HEAD").strip()
+    check_consumer(f"-DFROM_GIT=file://{tmp_path}/source", f"-DCOMMIT={commit}", CPU_WHEEL)

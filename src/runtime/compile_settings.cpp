@@ -1,0 +1,67 @@
+#include "runtime/compile_settings.h"
+
+#include "base/host.h"
+#include "pjrt/compile_options.h"
+#include "pjrt/named_values.h"
+#include "plugins/search.h"
+
+namespace pjrun {
+namespace {
+
+// A loop whose round touches less than this becomes one kernel, in place of a list that the plugin
+// interprets.
+constexpr std::string_view small_loops_as_kernels = "xla_cpu_small_while_loop_byte_threshold=65536";
+
+}  // namespace
+
+EncodedOptions encode_options(const CompileRequest& request, Attributes flags,
+                              const std::vector<int>& device_ids) {
+  const plugins::Provider& provider = *request.device.provider;
+  const bool on_cpu = provider.platform() == "cpu";
+  // By default the CPU plugins drop NaN in maximum and minimum, unlike JAX.
+  if (on_cpu)
+    flags.insert({{"xla_cpu_enable_fast_min_max", false}, {"xla_cpu_prefer_vector_width", 512}});
+  if (provider.cuda())
+    flags.insert(provider.cuda()->compile_flags.begin(), provider.cuda()->compile_flags.end());
+  for (const auto& [name, value] : request.options.compile_flags) flags[name] = value;
+  std::string backend;
+  if (const auto* given =
+          on_cpu ? pjrt::find_attribute<std::string>(flags, pjrt::backend_options_flag) : nullptr) {
+    backend = *given;
+    flags.erase(std::string(pjrt::backend_options_flag));
+  }
+  return {pjrt::encode_compile_options(device_ids, flags), backend};
+}
+
+EncodedOptions pjrt_options(const CompileRequest& request, const std::vector<int>& device_ids,
+                            Attributes flags) {
+  if (request.device.platform() == "cpu" && request.options.onednn && processor_name == "x86_64") {
+    flags["xla_cpu_use_onednn"] = true;
+    // The bundled plugin accepts the fusions, and then fails to run some of them.
+    if (!plugins::is_tested_plugin(request.device.provider->recipe().plugin)) {
+      flags["xla_cpu_experimental_onednn_fusion_type"] =
+          std::string("LIBRARY_FUSION_TYPE_DOT,LIBRARY_FUSION_TYPE_ELTWISE");
+    }
+  }
+  return encode_options(request, std::move(flags), device_ids);
+}
+
+bool may_improve_pjrt_code(const CompileRequest& request) {
+  const ProgramInfo& info = request.program.info();
+  return info.format != ProgramFormat::stablehlo_text && info.device_count == 1 &&
+         request.device.platform() == "cpu" && !request.options.onednn &&
+         processor_name == "x86_64" &&
+         plugins::is_tested_plugin(request.device.provider->recipe().plugin);
+}
+
+std::optional<EncodedOptions> improved_pjrt_options(const CompileRequest& request,
+                                                    const std::vector<int>& device_ids) {
+  if (!may_improve_pjrt_code(request)) return std::nullopt;
+  Attributes flags = {
+      {std::string(pjrt::backend_options_flag), std::string(small_loops_as_kernels)}};
+  if (!request.program.workload().needs_tree_sums)
+    flags.emplace("xla_disable_hlo_passes", std::string("tree_reduction_rewriter"));
+  return pjrt_options(request, device_ids, flags);
+}
+
+}  // namespace pjrun
