@@ -113,9 +113,8 @@ def measure(folder: pathlib.Path, families: list[str], rounds: int, seconds: flo
         }
         timing = turns[0][key] | runner.facts | medians
         best[key[0]] = min(timing, best.get(key[0], timing), key=lambda one: one["p50_us"])
-    # XLA counts the work in a product only where it computes the product itself, as it does here.
-    plain = ["--engine", "pjrt", "--onednn"]
-    best["code"] = Pjrun.command("inspect", folder / "model.jaxexport", *plain)["executable"]
+    inspected = Pjrun.command("inspect", folder / "model.jaxexport", "--engine", "pjrt")
+    best["code"] = inspected["executable"]
     return best
 
 

@@ -81,10 +81,8 @@ const std::string& Function::device() const noexcept { return state_->device_nam
 ExecutableInfo Function::executable() const {
   if (state_->specializer) return {};
   ExecutableInfo info = state_->code.executable->describe();
-  // XLA does not count the products that pjrun computes for it.
-  const double in_products = 2 * state_->multiply_adds;
-  if (info.flops && *info.flops < in_products && state_->info.device_count == 1)
-    *info.flops += in_products;
+  if (state_->code.uncounted_flops != 0)
+    info.flops = info.flops.value_or(0) + state_->code.uncounted_flops;
   return info;
 }
 

@@ -17,7 +17,7 @@ struct Function::State {
   State(const Program& program, plugins::Selection selection, std::shared_ptr<WeightStore> weights)
       : info(program.info()),
         used_inputs(program.used_inputs()),
-        multiply_adds(program.workload().multiply_adds),
+
         device(std::move(selection)),
         device_name(device.name()),
         weights(std::move(weights)) {}
@@ -31,7 +31,6 @@ struct Function::State {
   const ProgramInfo info;
   /// The input behind each of the code's arguments.
   const std::vector<std::size_t> used_inputs;
-  const double multiply_adds;
   const plugins::Selection device;
   const std::string device_name;
   /// Shared by the functions for each shape.

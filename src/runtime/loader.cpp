@@ -30,11 +30,14 @@ LoadedCode link(const CompileRequest& request, Code code) {
     code.loaded = pjrt::Executable::deserialize(client, code.bytes.view(),
                                                 pjrt_options(request, ids).compile);
   }
+  const bool has_own_products =
+      platform == "cpu" && code.bytes.view().find(matrix_product_target) != std::string_view::npos;
   return {engine::pjrt_wrapping(platform, info.device_count).output_parameters
               ? engine::make_pjrt_executable(std::move(*code.loaded), request.device.ordinal,
                                              std::move(interface))
               : engine::make_device_executable(std::move(*code.loaded), ids, std::move(interface)),
-          code.engine, code.engine_reason};
+          code.engine, code.engine_reason,
+          has_own_products ? 2 * request.program.workload().multiply_adds : 0};
 }
 
 /// Empty if the code fits.

@@ -1,5 +1,7 @@
 """What pjrun computes in its own way, at sizes that bring that in."""
 
+import json
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -68,6 +70,15 @@ def test_matches_jax(pjrun, name, dtype):
         args = [x.astype(dtype) for x in samples(specs)]
         for engine in ["direct", "pjrt"]:
             pjrun.check(export(function, *args), args, jax.jit(function)(*args), "--engine", engine)
+
+
+@pytest.mark.parametrize("options", [[], ["--onednn"]])
+def test_a_products_flops_are_counted_once(pjrun, options):
+    (pjrun.folder / "model").write_bytes(
+        export(jnp.matmul, *samples([(40, 50), (50, 60)])).serialize()
+    )
+    report = pjrun.command("inspect", "model", "--engine", "pjrt", "--json", *options).stdout
+    assert json.loads(report)["executable"]["flops"] == 2 * 40 * 50 * 60
 
 
 @pytest.mark.parametrize("dtype", ["bfloat16", "float16"])
