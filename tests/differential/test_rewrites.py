@@ -82,12 +82,13 @@ def test_a_products_flops_are_counted_once(pjrun, options):
 
 
 @pytest.mark.parametrize("dtype", ["bfloat16", "float16"])
-def test_a_narrow_product_is_rounded_as_in_jax(pjrun, dtype):
+def test_a_narrow_product_is_rounded_to_its_type(pjrun, dtype):
     def function(a, b):
         return (a.astype(dtype) @ b.astype(dtype)).astype(np.float32)
 
     # Every sum is exact in float32, and few are in the narrow type.
     args = [np.round(40 * x) for x in samples([(40, 64), (64, 50)])]
+    # Whether JAX skips this rounding depends on the size and on the processor.
+    expected = (args[0] @ args[1]).astype(jnp.dtype(dtype)).astype(np.float32)
     for engine in ["direct", "pjrt"]:
-        options = ["--engine", engine, "--tolerance", 0]
-        pjrun.check(export(function, *args), args, jax.jit(function)(*args), *options)
+        pjrun.check(export(function, *args), args, expected, "--engine", engine, "--tolerance", 0)
