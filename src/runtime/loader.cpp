@@ -101,11 +101,16 @@ LoadedCode load_code(const CompileRequest& request, const Bundle* bundle) {
   if (bundle != nullptr) {
     if (std::optional<LoadedCode> loaded = from_bundle(request, *bundle)) return std::move(*loaded);
   }
-  if (const std::optional<LoadOptions> tuned = tuned_options(request)) {
-    Code code =
-        compile_code({request.program, request.device, *tuned, request.runtime, request.cache});
-    code.engine_reason = "pjrun tune measured it to be the fastest";
-    return link(request, std::move(code));
+  try {
+    if (const std::optional<LoadOptions> tuned = tuned_options(request)) {
+      Code code =
+          compile_code({request.program, request.device, *tuned, request.runtime, request.cache});
+      code.engine_reason = "pjrun tune measured it to be the fastest";
+      return link(request, std::move(code));
+    }
+  } catch (const Error& error) {
+    // The caller did not ask for the direct engine, so its refusal is not the last word.
+    if (error.code() != ErrorCode::unimplemented) throw;
   }
   Code code = compile_code(request);
   if (code.engine == Engine::pjrt || request.options.engine == Engine::direct)

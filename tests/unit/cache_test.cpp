@@ -76,6 +76,18 @@ TEST_F(Tuning, IsRememberedAndGivesWayToWhatIsAskedFor) {
   EXPECT_EQ(Runtime().load(model("dense")).engine(), engines()[0]);
 }
 
+TEST_F(Tuning, FallsBackIfTheDirectEngineRefusesItsChoice) {
+  const Runtime runtime;
+  const Model packed = Model::read(model("int4"));
+  const LoadOptions defaults;
+  const plugins::Selection cpu = runtime.state().registry.select("cpu");
+  const auto candidates = tuning_candidates("cpu");
+  remember_tuning(
+      {packed.program, cpu, defaults, runtime.state().options, runtime.state().cache},
+      std::ranges::find(candidates, Engine::direct, &TuningCandidate::engine) - candidates.begin());
+  expect_jax_results(Runtime().load(model("int4")), "int4");
+}
+
 using CacheFiles = Sandbox;
 
 TEST_F(CacheFiles, ArePrivateAndBelievedOnlyIfSo) {
