@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 
 #include "array/compare.h"
 #include "base/fail.h"
@@ -17,10 +18,10 @@ struct Trial {
   std::string_view name;
   std::optional<Call> call;
   std::optional<std::string> failure;
-  std::vector<double> medians;
+  double best_median = HUGE_VAL;
 
   std::optional<double> microseconds() const {
-    return failure ? std::nullopt : std::optional(std::ranges::min(medians));
+    return failure ? std::nullopt : std::optional(best_median);
   }
 };
 
@@ -105,14 +106,12 @@ void tune(const CommandLine& line) {
       if (trial.failure) continue;
       const std::vector<double> times = time_calls(
           *trial.call, line.seconds / static_cast<double>(tuning_rounds * trials.size()));
-      trial.medians.push_back(times[times.size() / 2]);
+      trial.best_median = std::min(trial.best_median, times[times.size() / 2]);
     }
   }
-  const auto fastest = std::ranges::min_element(
-      trials, {}, [](const Trial& trial) { return trial.microseconds().value_or(HUGE_VAL); });
-  const std::size_t winner = *fastest->microseconds() * least_gain < *trials[0].microseconds()
-                                 ? fastest - trials.begin()
-                                 : 0;
+  const auto fastest = std::ranges::min_element(trials, {}, &Trial::best_median);
+  const std::size_t winner =
+      fastest->best_median * least_gain < trials[0].best_median ? fastest - trials.begin() : 0;
   if (winner != 0) remember_tuning(request, winner);
   print_trials(line, trials, winner);
 }

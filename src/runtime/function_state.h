@@ -17,7 +17,6 @@ struct Function::State {
   State(const Program& program, plugins::Selection selection, std::shared_ptr<WeightStore> weights)
       : info(program.info()),
         used_inputs(program.used_inputs()),
-
         device(std::move(selection)),
         device_name(device.name()),
         weights(std::move(weights)) {}

@@ -190,16 +190,16 @@ class Estimator {
   Time step_time(const HloInstruction& instruction) const {
     const double moving = 2 * bytes_written(instruction) * per_byte_moved;
     const double in_loops = std::max(moving, arithmetic_time(instruction));
+    const bool is_xla_product = is_among(instruction.opcode, {"dot", "convolution"});
     double in_plugin = in_loops;
     if (is_filter(instruction)) {
       in_plugin = multiply_adds(instruction) * per_multiply_add_in_filter_library;
-    } else if (is_among(instruction.opcode, {"dot", "convolution"})) {
+    } else if (is_xla_product) {
       in_plugin = std::min(in_loops, library_time(instruction));
     }
     const double fixed = batch_size(instruction) * pjrt_per_batched_product;
     if (in_plugin < pjrt_per_shared_step) return {in_loops, fixed + pjrt_per_step + in_plugin, 0};
-    const bool is_product =
-        is_called_product(instruction) || is_among(instruction.opcode, {"dot", "convolution"});
+    const bool is_product = is_xla_product || is_called_product(instruction);
     return {in_loops, fixed + pjrt_per_shared_step,
             in_plugin * (is_product ? 1 : pjrt_sharing_loss)};
   }

@@ -9,6 +9,7 @@
 
 #include "base/fail.h"
 #include "base/file.h"
+#include "base/shared_library.h"
 
 namespace pjrun::direct {
 
@@ -17,7 +18,7 @@ void rename_status_check(const pjrt::Plugin& plugin) {
   // The name is in the first segment, which is read-only data at the same offsets as in the file.
   const std::size_t offset = File::open(plugin.path()).map().view().find(original);
   Dl_info library = {};
-  dladdr(dlsym(dlopen(plugin.path().c_str(), RTLD_LAZY | RTLD_NOLOAD), "GetPjrtApi"), &library);
+  dladdr(reinterpret_cast<void*>(SharedLibrary(plugin.path()).get<void()>("GetPjrtApi")), &library);
   char* const base = static_cast<char*>(library.dli_fbase);
   if (offset == std::string_view::npos || base == nullptr || base + offset != original) {
     fail(ErrorCode::unimplemented, "the plugin is not laid out as expected");
