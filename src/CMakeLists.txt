@@ -17,6 +17,13 @@ foreach(schema IN LISTS schemas)
   list(APPEND schema_headers ${generated}/${name}_generated.h)
 endforeach()
 
+set(symbol_list ${CMAKE_CURRENT_SOURCE_DIR}/engine/direct/llvm/symbols.txt)
+add_custom_command(
+  OUTPUT ${generated}/plugin_symbols.h DEPENDS ${symbol_list} VERBATIM
+  COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DPLUGIN=${PJRUN_CPU_PLUGIN} -DLIST=${symbol_list}
+          -DOUTPUT=${generated}/plugin_symbols.h -P ${PROJECT_SOURCE_DIR}/cmake/WritePluginSymbols.cmake
+  COMMENT "Finding the plugin's symbols")
+
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp *.h)
 list(FILTER sources EXCLUDE REGEX "/src/(capi|cli|worker)/[^/]*$")
 add_custom_command(
@@ -26,7 +33,8 @@ add_custom_command(
   COMMENT "Hashing the sources")
 
 # Everything but the fronts. The command, the worker and the tests link it statically.
-add_library(pjrun_core STATIC ${sources} ${schema_headers} ${generated}/build_id.cpp)
+add_library(pjrun_core STATIC ${sources} ${schema_headers} ${generated}/build_id.cpp
+                              ${generated}/plugin_symbols.h)
 pjrun_compile_by_folder(pjrun_core)
 target_include_directories(pjrun_core PUBLIC ${PROJECT_SOURCE_DIR}/include .)
 target_include_directories(pjrun_core SYSTEM PUBLIC ${generated} PRIVATE ${PJRUN_PMIX_INCLUDE_DIRS})

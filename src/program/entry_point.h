@@ -29,8 +29,6 @@ struct Workload {
   double multiply_adds = 0;
   /// Whether it has a long sum that pjrun does not split itself.
   bool needs_tree_sums = true;
-  /// Whether a reduction combines a few vectors' worth of elements into each result.
-  bool has_short_reductions = true;
   bool has_loops = false;
 };
 

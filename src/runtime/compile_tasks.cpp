@@ -4,8 +4,8 @@
 #include "base/host.h"
 #include "base/text.h"
 #include "engine/direct/direct_engine.h"
+#include "engine/direct/llvm/deferred_kernel.h"
 #include "engine/direct/planner.h"
-#include "engine/direct/status_check.h"
 #include "engine/pjrt_engine.h"
 #include "kernels/registry.h"
 #include "pjrt/compile_options.h"
@@ -64,8 +64,7 @@ Message serve_direct(const Message& parts) {
   const Lowered lowered =
       request.program.lower(client->plugin().stablehlo_version(),
                             {.output_parameters = true, .one_kernel = true, .products = Method});
-  if (!lowered.call_sites.empty() || lowered.code.find(matrix_product_symbol) != std::string::npos)
-    direct::rename_status_check(client->plugin());
+  llvm::defer_kernel(client->plugin());
   const std::optional<SharedBytes> serialized =
       pjrt::Executable::compile(client, lowered.code, request.compile_options).serialize();
   if (!serialized) fail(ErrorCode::unimplemented, "the plugin cannot hand out its machine code");

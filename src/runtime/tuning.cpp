@@ -2,6 +2,7 @@
 
 #include "base/host.h"
 #include "base/text.h"
+#include "engine/direct/planner.h"
 #include "pjrt/compile_options.h"
 
 namespace pjrun {
@@ -31,10 +32,13 @@ std::span<const TuningCandidate> tuning_candidates(std::string_view platform) {
       {"pjrt, no loop kernels", pjrt, backend("")},
       {"direct", direct},
       {"direct, 256-bit vectors", direct, narrow},
-      {"direct, no unrolling", direct, backend("xla_cpu_disable_loop_unrolling")},
-      {"direct, unrolling to 7", direct, backend("-unroll-full-max-count=7")},
-      {"direct, usual unrolling", direct, backend("")},
-      {"direct, more unrolling", direct, backend("-unroll-threshold=2000")},
+      {"direct, less unrolling", direct, backend("xla_cpu_disable_loop_unrolling")},
+      {"direct, more unrolling", direct,
+       backend("-unroll-full-max-count=32,-unroll-threshold=5000")},
+      {"direct, more scalars", direct,
+       backend(std::string(direct::llvm_options) + ",-slp-threshold=10")},
+      {"direct, only loops as vectors", direct,
+       backend(std::string(direct::llvm_options) + ",-vectorize-slp=false")},
   };
   static const std::vector<TuningCandidate> others = {
       {"default", automatic},

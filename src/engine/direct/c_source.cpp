@@ -151,15 +151,18 @@ class HeaderWriter {
   void add(const Kernel& kernel) {
     const std::string function = linkable_name(name_, kernel.symbol()->string_view());
     declarations_ += fmt::format("void* {}(const struct {}_frame*);\n", function, name_);
-    steps_ += fmt::format("  {{\n    const struct {}_buffer buffers[] = {{\n", name_);
-    for (const Slice* stored : *kernel.buffers()) {
-      const auto slice = load_unaligned<Slice>(stored);
-      steps_ += fmt::format("        {{{}, {}}},\n", address(slice), slice.size());
+    const std::size_t count = kernel.buffers()->size();
+    steps_ += fmt::format("  {{\n    struct {}_buffer buffers[{}];\n", name_, count + 1);
+    for (flatbuffers::uoffset_t i = 0; i < count; ++i) {
+      const auto slice = load_unaligned<Slice>(kernel.buffers()->Get(i));
+      // The code reads no sizes, and no entry that is empty.
+      if (slice.size() != 0)
+        steps_ += fmt::format("    buffers[{}].data = {};\n", i, address(slice));
     }
     steps_ += fmt::format(
-        "        {{0, 0}}}};\n    const struct {}_frame frame = {{grid, grid + 3, {}, buffers}};\n "
-        "   {}(&frame);\n  }}\n",
-        name_, kernel.buffers()->size(), function);
+        "    const struct {}_frame frame = {{grid, grid + 3, {}, buffers}};\n    {}(&frame);\n  "
+        "}}\n",
+        name_, count, function);
   }
 
   void add(const Copy& copy) {

@@ -11,7 +11,6 @@
 #include "array/small_float.h"
 #include "base/text.h"
 #include "engine/direct/host_calls.h"
-#include "engine/direct/status_check.h"
 #include "kernels/matrix_product.h"
 
 namespace pjrun::direct {
@@ -25,6 +24,10 @@ constexpr std::string_view math_functions =
 constexpr std::string_view memory_functions = "memcpy memmove memset";
 constexpr std::string_view compiler_helpers =
     "__extendhfsf2 __truncsfhf2 __truncdfhf2 __powisf2 __powidf2";
+
+// A loop with a custom call asks after each round whether all is well. It always is, since a failed
+// handler does not return. Stored bundles may ask by the second name.
+constexpr std::string_view status_checks = "__xla_cpu_runtime_StatusIsSuccess remquof";
 
 bool is_listed(std::string_view list, std::string_view name) {
   return std::ranges::count(split(list, " "), name) != 0;
@@ -55,7 +58,7 @@ const void* find_import(std::string_view name) {
   if (name == call_site_symbol) return reinterpret_cast<const void*>(&HostCalls::dispatch);
   if (name == matrix_product_symbol)
     return reinterpret_cast<const void*>(&kernels::multiply_in_line);
-  if (name == status_check_symbol) return reinterpret_cast<const void*>(+[] { return true; });
+  if (is_listed(status_checks, name)) return reinterpret_cast<const void*>(+[] { return true; });
   if (is_listed(memory_functions, name)) return symbol_in("libc.so.6", name);
   if (is_listed(compiler_helpers, name)) return symbol_in("libgcc_s.so.1", name);
   if (name == "__truncsfbf2") return reinterpret_cast<const void*>(&to_bfloat16<float>);

@@ -10,6 +10,8 @@
 #include "engine/direct/estimate.h"
 #include "engine/direct/hlo.h"
 #include "engine/direct/host_calls.h"
+#include "engine/direct/kernel_code.h"
+#include "engine/direct/llvm/deferred_kernel.h"
 #include "pjrt/compile_options.h"
 #include "plan_generated.h"
 
@@ -67,6 +69,7 @@ class Planner {
       parameters_.emplace_back(Area::result, i, 0, interface.results[i].byte_size());
     }
     check_entry(interface);
+    shared_ = parameters_;
 
     const Proto assignment = executable.message(executable_field::buffer_assignment);
     for (const Proto& buffer : assignment.messages(assignment_field::logical_buffers)) {
@@ -79,19 +82,19 @@ class Planner {
   }
 
   SharedBytes build(std::span<const CallSite> call_sites) && {
-    std::vector<flatbuffers::Offset<Step>> steps;
-    for (const Proto& thunk : executable_.message(executable_field::thunks).messages(1)) {
-      if (thunk.has(thunk_field::kernel)) {
-        steps.push_back(CreateStep(builder_, kernel(thunk.message(thunk_field::kernel))));
-      } else {
-        require(thunk.has(thunk_field::copy),
-                fmt::format("a '{}' step", thunk.bytes(thunk_field::kind)));
-        steps.push_back(CreateStep(builder_, 0, copy(thunk.message(thunk_field::copy))));
+    const std::vector<Proto> thunks = executable_.message(executable_field::thunks).messages(1);
+    std::vector<flatbuffers::Offset<Step>> steps(thunks.size());
+    // The deferred kernel comes last, when it is known what the others share with it.
+    for (const bool deferred : {false, true}) {
+      for (std::size_t i = 0; i < thunks.size(); ++i) {
+        if (is_deferred(thunks[i]) == deferred) steps[i] = step(thunks[i]);
       }
     }
     std::vector<flatbuffers::Offset<Object>> objects;
     for (const Proto& object : executable_.messages(executable_field::objects)) {
-      objects.push_back(CreateObject(builder_, bytes(object.bytes(1))));
+      const bool is_placeholder = object.bytes(1) == llvm::deferred_kernel().placeholder;
+      objects.push_back(
+          CreateObject(builder_, bytes(is_placeholder ? deferred_object_ : object.bytes(1))));
     }
     std::vector<flatbuffers::Offset<HostCall>> calls;
     for (const CallSite& site : call_sites) calls.push_back(write_call_site(builder_, site));
@@ -157,6 +160,20 @@ class Planner {
     return {whole.area(), whole.index(), whole.offset() + offset, size};
   }
 
+  static bool is_deferred(const Proto& thunk) {
+    return thunk.has(thunk_field::kernel) &&
+           thunk.message(thunk_field::kernel).bytes(kernel_field::name) ==
+               llvm::deferred_kernel().symbol;
+  }
+
+  flatbuffers::Offset<Step> step(const Proto& thunk) {
+    if (thunk.has(thunk_field::kernel))
+      return CreateStep(builder_, kernel(thunk.message(thunk_field::kernel)));
+    require(thunk.has(thunk_field::copy),
+            fmt::format("a '{}' step", thunk.bytes(thunk_field::kind)));
+    return CreateStep(builder_, 0, copy(thunk.message(thunk_field::copy)));
+  }
+
   flatbuffers::Offset<Kernel> kernel(const Proto& proto) {
     const Proto groups = proto.message(kernel_field::workgroups);
     require(groups.integer(1) == 1 && groups.integer(2) == 1 && groups.integer(3) == 1,
@@ -168,6 +185,13 @@ class Planner {
       for (const Proto& buffer : proto.messages(list)) buffers.push_back(slice(buffer));
     }
     const std::string symbol(proto.bytes(kernel_field::name));
+    if (symbol == llvm::deferred_kernel().symbol) {
+      KernelCode code = compile_kernel(std::move(buffers), shared_);
+      deferred_object_ = std::move(code.object);
+      buffers = std::move(code.buffers);
+    } else {
+      shared_.insert(shared_.end(), buffers.begin(), buffers.end());
+    }
     return CreateKernelDirect(builder_, symbol.c_str(), &buffers);
   }
 
@@ -180,6 +204,7 @@ class Planner {
             "a copy of a tuple or of packed elements");
     const Slice source_slice = slice(source.message(copy_field::slice));
     const Slice destination_slice = slice(destination.message(copy_field::slice));
+    shared_.insert(shared_.end(), {source_slice, destination_slice});
     const auto count = std::max<std::size_t>(static_cast<std::size_t>(from.element_count()), 1);
     return CreateCopyDirect(builder_, &source_slice, &destination_slice,
                             source_slice.size() / count, &from.dimensions, &from.layout,
@@ -192,6 +217,9 @@ class Planner {
   std::map<std::int64_t, std::int64_t> definitions_;  ///< Each logical buffer's instruction.
   std::map<std::int64_t, Proto> allocations_;
   std::map<std::int64_t, Slice> placed_;
+  /// What the caller or an ordinary step sees.
+  std::vector<Slice> shared_;
+  std::string deferred_object_;
   std::string constants_;
   std::size_t scratch_size_ = 0;
   flatbuffers::FlatBufferBuilder builder_;
@@ -200,11 +228,8 @@ class Planner {
 }  // namespace
 
 Attributes compile_flags(const Workload& workload) {
-  // LLVM unrolls a short loop before it could vectorise it, and vectorises nothing but loops. For a
-  // reduction that is right, since the loop around it is then the one to vectorise.
-  const std::string unrolling = workload.has_short_reductions ? "" : "-unroll-full-max-count=7";
   return {
-      {std::string(pjrt::backend_options_flag), unrolling},
+      {std::string(pjrt::backend_options_flag), std::string(llvm_options)},
       // The newer emitters cannot be called from inside a kernel. This also expands scatter.
       {"xla_cpu_use_fusion_emitters", false},
       {"xla_disable_hlo_passes", std::string("cpu-parallel-task-assigner") +

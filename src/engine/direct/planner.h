@@ -9,10 +9,15 @@
 
 namespace pjrun::direct {
 
+/// LLVM unrolls a loop before it could vectorise it, so of its own accord it may unroll only the
+/// shortest. Those may be large, as the steps of a small factorization are.
+inline constexpr std::string_view llvm_options = "-unroll-full-max-count=7,-unroll-threshold=5000";
+
 /// The flags under which XLA can emit a whole program as one function.
 Attributes compile_flags(const Workload& workload);
 
 /// Turns the plugin's serialized executable into a Plan. Refuses whatever it does not understand.
+/// This also compiles the kernel that was deferred.
 SharedBytes make_plan(std::string_view serialized, const engine::Interface& interface,
                       std::span<const CallSite> call_sites);
 

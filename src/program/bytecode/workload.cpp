@@ -47,7 +47,7 @@ Workload measure_workload(const Module& module) {
     return total;
   };
   const auto shape = [&](ValueId value) { return shape_of(module, value).value_or(Shape()); };
-  Workload workload = {.needs_tree_sums = false, .has_short_reductions = false};
+  Workload workload = {.needs_tree_sums = false};
   walk(module.top, [&](const Op& op) {
     workload.has_loops |= op.is("while_v1");
     if (op.results.empty() || op.operands.size() < 2) return;
@@ -56,8 +56,6 @@ Workload measure_workload(const Module& module) {
       const double length = count(shape(op.operands[0])) / count(shape(op.results[0]));
       workload.needs_tree_sums |=
           length > 32 && plain_combiner(module, op).empty() && adds_floats(module, op);
-      workload.has_short_reductions |=
-          length >= 8 && length <= 32 && count(shape(op.results[0])) > 1;
     } else if (op.is("dot_general_v2") || op.is("dot_general_v3")) {
       const Shape left = shape(op.operands[0]);
       workload.multiply_adds +=

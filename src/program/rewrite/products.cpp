@@ -15,7 +15,12 @@ namespace {
 // Below these, XLA's own code is as fast as a call or a loop.
 constexpr std::int64_t fewest_multiply_adds_in_line = 500;
 constexpr std::int64_t fewest_multiply_adds_otherwise = 16 * 16 * 16 + 1;
+
 constexpr std::int64_t longest_tiny_vector = 8;
+constexpr std::int64_t longest_tiny_side = 16;
+constexpr std::int64_t most_tiny_multiply_adds = 1100;
+constexpr std::int64_t shortest_long_batch = 16;
+constexpr std::int64_t longest_side_in_long_batch = 4;
 
 /// The type that the op's sums can be kept in, if it is one that pjrun computes.
 std::optional<ElementType> working_type(const Tensors& operands, const Tensor& result) {
@@ -89,6 +94,32 @@ Tensor term_by_term(const Tensor& a, const Tensor& b) {
     sum = sum + slice(a, 2, k, k + 1) * slice(b, 1, k, k + 1);
   // Otherwise each use would compute it again.
   return unary("optimization_barrier_v1", sum);
+}
+
+/// XLA's code for a tiny product takes the columns in pieces, each a power of two. With zeros added
+/// there is one piece.
+Tensor in_whole_vectors(const Tensor& a, const Tensor& b) {
+  const std::int64_t columns = b.size(2);
+  const auto lanes = static_cast<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(columns)));
+  const Tensor wide = pad(reshape(b, {b.size(1), columns}), {0, 0}, {0, lanes - columns}, {0, 0});
+  const Tensor product = matrix_product(reshape(a, {a.size(1), a.size(2)}), wide);
+  // Otherwise XLA would take the zeros out again.
+  return slice(unary("optimization_barrier_v1", product), 1, 0, columns);
+}
+
+/// For a product whose operands can stay in registers.
+std::optional<Tensor> multiply_tiny(const Grouped& a, const Grouped& b) {
+  const auto [narrowest, widest] = std::minmax({a.count(1), a.count(2), b.count(2)});
+  if (a.count(2) == 1 || widest > longest_tiny_side) return std::nullopt;
+  // A long batch is vectorised across its matrices.
+  const bool is_long_batch =
+      a.count(0) >= shortest_long_batch && widest <= longest_side_in_long_batch;
+  if (is_long_batch || (narrowest == 1 && widest <= longest_tiny_vector))
+    return term_by_term(a.copied(), b.copied());
+  if (narrowest == 1 || a.count(0) != 1 ||
+      a.count(1) * a.count(2) * b.count(2) > most_tiny_multiply_adds)
+    return std::nullopt;
+  return in_whole_vectors(a.copied(), b.copied());
 }
 
 class ProductRewriter {
@@ -198,10 +229,10 @@ class ProductRewriter {
     const std::int64_t fewest = method_ == Products::called_in_line
                                     ? fewest_multiply_adds_in_line
                                     : fewest_multiply_adds_otherwise;
-    const auto [narrowest, widest] = std::minmax({a.count(1), a.count(2), b.count(2)});
-    if (method_ != Products::called_on_pool && narrowest == 1 && a.count(2) > 1 &&
-        widest <= longest_tiny_vector)
-      return term_by_term(a.copied(), b.copied());
+    if (method_ != Products::called_on_pool) {
+      if (const std::optional<Tensor> product = multiply_tiny(a, b)) return product;
+    }
+    const std::int64_t narrowest = std::min({a.count(1), a.count(2), b.count(2)});
     // The plugin pays for each product of a batch, where a kernel is one loop.
     const std::int64_t batch_size = method_ == Products::called_on_pool ? a.count(0) : 1;
     if (narrowest == 1 || batch_size * a.count(1) * a.count(2) * b.count(2) < fewest)
