@@ -7,15 +7,18 @@ import numpy as np
 from harness import export, flat_arrays, require_quiet_success, samples
 
 
-def emit(pjrun, exported):
+def emit(pjrun, exported, *options):
     (pjrun.folder / "model").write_bytes(exported.serialize())
-    return pjrun.command("compile", "model", "--emit", "c", "-o", "my-model")
+    return pjrun.command("compile", "model", "--emit", "c", "-o", "my-model", *options)
 
 
-def check_emitted_c(pjrun, function, *specs, compiler="cc", emulator=()):
+def check_emitted_c(pjrun, function, *specs, compiler="cc", emulator=(), weight_count=0):
     args = samples(specs)
     expected = flat_arrays(jax.jit(function)(*args))
-    require_quiet_success(emit(pjrun, export(function, *args)))
+    exported = export(function, *args)
+    weights = {f"arr_{len(args) - 1}": args.pop() for _ in range(weight_count)}
+    np.savez(pjrun.folder / "weights.npz", **weights)
+    require_quiet_success(emit(pjrun, exported, *["--weights", "weights.npz"] * bool(weights)))
 
     # The arrays lie end to end, so most are not aligned.
     starts = np.cumsum([0] + [x.nbytes for x in args + expected])

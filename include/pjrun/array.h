@@ -89,6 +89,9 @@ class PJRUN_API Array {
   /// For a caller that is about to write every byte.
   static Array uninitialized(ArrayType type);
 
+  /// For pjrun's own use.
+  Array(ArrayType type, detail::AlignedBytes memory);
+
   Array(const Array& other);
   Array& operator=(const Array& other);
   Array(Array&&) noexcept = default;
@@ -115,7 +118,6 @@ class PJRUN_API Array {
   bool operator==(const Array& other) const;
 
  private:
-  Array(ArrayType type, detail::AlignedBytes memory);
   void require(ElementType element) const;
 
   ArrayType type_;

@@ -72,6 +72,10 @@ pjrun_error* pjrun_load(const pjrun_runtime* runtime, const char* path, pjrun_en
                         pjrun_function** function);
 pjrun_error* pjrun_load_from_memory(const pjrun_runtime* runtime, const void* model, size_t size,
                                     pjrun_engine engine, pjrun_function** function);
+/* With the weights in an .npz or .safetensors file bound for good, and built into the code. */
+pjrun_error* pjrun_load_folded(const pjrun_runtime* runtime, const char* path,
+                               const char* weights_path, pjrun_engine engine,
+                               pjrun_function** function);
 void pjrun_function_free(pjrun_function* function);
 
 pjrun_engine pjrun_function_engine(const pjrun_function* function);
@@ -87,6 +91,8 @@ pjrun_error* pjrun_function_bind(pjrun_function* function, size_t input, const c
                                  const void* data, size_t bytes);
 /* From an .npz or .safetensors file, by name. */
 pjrun_error* pjrun_function_bind_file(pjrun_function* function, const char* path);
+/* The same with no copy of a .safetensors file's aligned arrays. Nothing may write to the file. */
+pjrun_error* pjrun_function_bind_mapped(pjrun_function* function, const char* path);
 
 /* Fixes symbolic shapes. The new function shares the weights. */
 pjrun_error* pjrun_function_specialize(const pjrun_function* function, const char* const* variables,

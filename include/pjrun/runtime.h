@@ -32,6 +32,11 @@ class PJRUN_API Runtime {
   Function load(const std::filesystem::path& model, const LoadOptions& options = {}) const;
   Function load_from_memory(std::string_view model, const LoadOptions& options = {}) const;
 
+  /// Loads it with these weights bound for good, by name as `Function::bind` takes them. Whatever
+  /// depends on them alone is computed now, and matrices are laid out for their products.
+  Function load_folded(const std::filesystem::path& model, std::vector<NamedArray> weights,
+                       const LoadOptions& options = {}) const;
+
   /// Writes a bundle with code for each target and each of `options.shapes`. A target is "cpu",
   /// "cpu:native", or a GPU topology as `Topology::parse` takes it, which need not be present.
   std::vector<BundledCode> compile(const std::filesystem::path& model,
@@ -42,6 +47,11 @@ class PJRUN_API Runtime {
   /// Writes STEM.o and STEM.h, which a C program links with nothing but libc and libm.
   void compile_to_c(const std::filesystem::path& model, std::string_view target,
                     const std::filesystem::path& stem, LoadOptions options = {}) const;
+  /// The same with these weights folded into the object, and left out of the C function's
+  /// arguments.
+  void compile_to_c(const std::filesystem::path& model, std::vector<NamedArray> weights,
+                    std::string_view target, const std::filesystem::path& stem,
+                    LoadOptions options = {}) const;
 
   /// An array over the caller's own row-major memory on that device, which must not change while
   /// the array or a run uses it; `data` is dropped after that. Runs wait for the work that is now

@@ -16,10 +16,10 @@ namespace {
 
 constexpr std::size_t max_piped_bytes = std::size_t{4} << 30;
 
-std::vector<NamedArray> parse_arrays(std::string_view bytes) {
+std::vector<NamedArray> parse_arrays(std::string_view bytes, const File* to_map) {
   const std::optional<ArrayFormat> format = recognise_array_format(bytes);
   if (format == ArrayFormat::npz) return read_npz(bytes);
-  if (format == ArrayFormat::safetensors) return read_safetensors(bytes);
+  if (format == ArrayFormat::safetensors) return read_safetensors(bytes, to_map);
   if (format == ArrayFormat::npy) {
     std::vector<NamedArray> arrays;
     arrays.push_back(read_npy(bytes));
@@ -35,6 +35,18 @@ void require_distinct_names(std::span<const NamedArray> arrays) {
     if (!names.insert(named.name).second)
       reject("two arrays are named '{}'", printable(named.name));
   }
+}
+
+std::vector<NamedArray> open_arrays(const std::filesystem::path& path, bool maps) {
+  return while_doing("cannot read " + path.native(), [&] {
+    const File file = File::open(path);
+    const bool regular = S_ISREG(file.status().st_mode);
+    std::vector<NamedArray> arrays =
+        parse_arrays((regular ? file.map() : file.read(max_piped_bytes)).view(),
+                     maps && regular ? &file : nullptr);
+    require_distinct_names(arrays);
+    return arrays;
+  });
 }
 
 }  // namespace
@@ -67,14 +79,11 @@ ArrayFormat format_for_writing(const std::filesystem::path& path, std::size_t ar
 }
 
 std::vector<NamedArray> read_arrays(const std::filesystem::path& path) {
-  return while_doing("cannot read " + path.native(), [&] {
-    const File file = File::open(path);
-    const bool regular = S_ISREG(file.status().st_mode);
-    std::vector<NamedArray> arrays =
-        parse_arrays((regular ? file.map() : file.read(max_piped_bytes)).view());
-    require_distinct_names(arrays);
-    return arrays;
-  });
+  return open_arrays(path, /*maps=*/false);
+}
+
+std::vector<NamedArray> map_arrays(const std::filesystem::path& path) {
+  return open_arrays(path, /*maps=*/true);
 }
 
 void write_arrays(const std::filesystem::path& path, std::span<const NamedArray> arrays) {

@@ -19,6 +19,8 @@ using nlohmann::json;
 
 constexpr std::size_t max_json_bytes = 100'000'000;  // The format's own limit.
 constexpr int max_header_depth = 8;
+// A process has a limited number of mappings.
+constexpr std::size_t least_mapped_bytes = std::size_t{256} << 10;
 constexpr std::string_view metadata_key = "__metadata__";
 
 constexpr auto dtype_names = std::to_array<std::pair<ElementType, std::string_view>>({
@@ -118,7 +120,7 @@ bool looks_like_safetensors(std::string_view bytes) {
          load_unaligned<std::uint64_t>(bytes.data()) <= max_json_bytes;
 }
 
-std::vector<NamedArray> read_safetensors(std::string_view bytes) {
+std::vector<NamedArray> read_safetensors(std::string_view bytes, const File* to_map) {
   ByteReader reader(bytes);
   const std::string_view text = reader.take(reader.read<std::uint64_t>());
   HeaderCheck check;
@@ -142,9 +144,13 @@ std::vector<NamedArray> read_safetensors(std::string_view bytes) {
     if (entry.offset != data_size - reader.remaining()) {
       reject("tensor '{}' overlaps the one before it, or leaves a gap", printable(entry.name));
     }
-    Array array = Array::uninitialized(entry.type);
-    const std::size_t size = entry.type.byte_size();
-    copy_bytes(array.bytes().data(), reader.take(size).data(), size);
+    const std::size_t start = bytes.size() - reader.remaining();
+    const std::string_view data = reader.take(entry.type.byte_size());
+    const bool stays =
+        to_map != nullptr && start % buffer_alignment == 0 && data.size() >= least_mapped_bytes;
+    Array array = stays ? Array(entry.type, map_aligned(to_map->descriptor(), start, data.size()))
+                        : Array::uninitialized(entry.type);
+    if (!stays) copy_bytes(array.bytes().data(), data.data(), data.size());
     arrays.push_back({std::move(entry.name), std::move(array)});
   }
   if (!reader.done()) reject("it has {} bytes after its last tensor", reader.remaining());
@@ -152,11 +158,12 @@ std::vector<NamedArray> read_safetensors(std::string_view bytes) {
 }
 
 void write_safetensors(const File& file, std::span<const NamedArray> arrays) {
-  // Wider types go first, so that readers that map the file find every tensor aligned.
+  // The format allows no gaps, so the order is what aligns tensors for readers that map the file.
   std::vector<const NamedArray*> order;
   for (const NamedArray& named : arrays) order.push_back(&named);
   std::ranges::stable_sort(order, std::greater(), [](const NamedArray* named) {
-    return byte_size(named->array.type().element());
+    const ArrayType& type = named->array.type();
+    return std::pair(type.byte_size() % buffer_alignment == 0, byte_size(type.element()));
   });
 
   json header = json::object();
@@ -172,7 +179,7 @@ void write_safetensors(const File& file, std::span<const NamedArray> arrays) {
     offset += type.byte_size();
   }
   std::string text = header.dump();
-  text.resize(round_up(text.size(), 8), ' ');
+  text.resize(round_up(sizeof(std::uint64_t) + text.size()) - sizeof(std::uint64_t), ' ');
   file.write(bytes_of(std::uint64_t{text.size()}));
   file.write(text);
   for (const NamedArray* named : order) file.write(as_text(named->array.bytes()));

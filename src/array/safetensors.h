@@ -10,7 +10,8 @@
 namespace pjrun {
 
 bool looks_like_safetensors(std::string_view bytes);
-std::vector<NamedArray> read_safetensors(std::string_view bytes);
+/// `to_map` is the file that the bytes are the whole of, if arrays may stay in it.
+std::vector<NamedArray> read_safetensors(std::string_view bytes, const File* to_map = nullptr);
 void write_safetensors(const File& file, std::span<const NamedArray> arrays);
 
 }  // namespace pjrun

@@ -23,6 +23,9 @@ AlignedBytes allocate_aligned(std::size_t size, std::size_t alignment = buffer_a
 /// Writing the zeros also faults every page in.
 AlignedBytes allocate_zeroed(std::size_t size, std::size_t alignment = buffer_alignment);
 
+/// A part of a file, with its pages read in. Writing to it changes only this process's copy.
+AlignedBytes map_aligned(int descriptor, std::size_t offset, std::size_t size);
+
 /// memcpy that takes the null pointer of an empty span.
 inline void copy_bytes(void* to, const void* from, std::size_t size) noexcept {
   if (size != 0) std::memcpy(to, from, size);
@@ -46,6 +49,7 @@ class Mapping {
   Mapping() = default;
   static Mapping anonymous(std::size_t size);
   static Mapping read_only(int descriptor, std::size_t size);
+  static Mapping copy_on_write(int descriptor, std::size_t offset, std::size_t size);
 
   std::byte* data() const noexcept { return region_.get(); }
   std::size_t size() const noexcept { return region_.get_deleter().size; }
@@ -55,7 +59,7 @@ class Mapping {
     std::size_t size;
     void operator()(std::byte* address) const noexcept;
   };
-  Mapping(std::size_t size, int protection, int flags, int descriptor);
+  Mapping(std::size_t size, int protection, int flags, int descriptor, std::size_t offset = 0);
 
   std::unique_ptr<std::byte, Unmap> region_{nullptr, Unmap{0}};
 };

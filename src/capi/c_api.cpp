@@ -148,6 +148,17 @@ pjrun_error* pjrun_load_from_memory(const pjrun_runtime* runtime, const void* mo
   });
 }
 
+pjrun_error* pjrun_load_folded(const pjrun_runtime* runtime, const char* path,
+                               const char* weights_path, pjrun_engine engine,
+                               pjrun_function** function) {
+  return create(function, [&] {
+    return given(runtime, "the runtime")
+        ->runtime.load_folded(given(path, "the path"),
+                              pjrun::read_arrays(given(weights_path, "the weights' path")),
+                              load_options(engine));
+  });
+}
+
 pjrun_engine pjrun_function_engine(const pjrun_function* function) {
   return function == nullptr ? PJRUN_ENGINE_AUTO
                              : static_cast<pjrun_engine>(function->function.engine());
@@ -193,6 +204,12 @@ pjrun_error* pjrun_function_bind(pjrun_function* function, size_t input, const c
 pjrun_error* pjrun_function_bind_file(pjrun_function* function, const char* path) {
   return guarded([&] {
     given(function, "the function")->function.bind(pjrun::read_arrays(given(path, "the path")));
+  });
+}
+
+pjrun_error* pjrun_function_bind_mapped(pjrun_function* function, const char* path) {
+  return guarded([&] {
+    given(function, "the function")->function.bind(pjrun::map_arrays(given(path, "the path")));
   });
 }
 

@@ -9,9 +9,9 @@ namespace pjrun::cli {
 void bench(const CommandLine& line) {
   const Model model = read_model(line);
   std::vector<std::optional<Argument>> arguments =
-      read_arguments(line, model.program.info().signature.inputs, /*all_needed=*/false);
+      read_arguments(line, model.program.info().signature.inputs, /*for_one_run=*/false);
   const Runtime runtime = make_runtime(line);
-  Function function = load_model(line, runtime, model, arguments);
+  const Function function = load_model(line, runtime, model, arguments);
   Call call = call_for_timing(function, arguments);
   arguments.clear();
 

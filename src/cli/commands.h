@@ -19,6 +19,7 @@ struct CommandLine {
   std::string model;
   std::vector<std::string> inputs;
   std::vector<std::string> weights;
+  bool fold = false;
   bool cast = false;
   std::vector<std::string> handlers;
 
@@ -46,6 +47,7 @@ void bench(const CommandLine& line);
 void tune(const CommandLine& line);
 void inspect(const CommandLine& line);
 void compile(const CommandLine& line);
+void convert(const CommandLine& line);
 void topology(const CommandLine& line);
 void cache(const CommandLine& line);
 void devices(const CommandLine& line);

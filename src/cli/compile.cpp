@@ -5,6 +5,7 @@
 #include "cli/output.h"
 #include "pjrun/runtime.h"
 #include "program/shapes/solve.h"
+#include "runtime/arguments.h"
 
 namespace pjrun::cli {
 namespace {
@@ -19,9 +20,19 @@ void emit_c(const CommandLine& line) {
   std::filesystem::path stem = *line.output;
   if (stem.extension() == ".o" || stem.extension() == ".h" || stem.extension() == ".c")
     stem.replace_extension();
+  std::vector<NamedArray> weights;
+  if (!line.weights.empty()) {
+    const Model model = read_model(line);
+    const auto arguments =
+        read_arguments(line, model.program.info().signature.inputs, /*for_one_run=*/false);
+    for (std::size_t i = 0; i < arguments.size(); ++i) {
+      if (arguments[i]) weights.push_back({flat_name(i), arguments[i]->value->to_array()});
+    }
+  }
   {
     const ProgressEraser eraser;
-    make_runtime(line).compile_to_c(line.model, line.targets[0], stem, line.load);
+    make_runtime(line).compile_to_c(line.model, std::move(weights), line.targets[0], stem,
+                                    line.load);
   }
   const std::string name = stem;
   line.json ? print_json({{"header", name + ".h"}, {"object", name + ".o"}})
@@ -59,9 +70,8 @@ void print_bundled_code(const std::vector<BundledCode>& pieces) {
 
 void compile(const CommandLine& line) {
   if (line.emit == "c") return emit_c(line);
-  std::error_code no_such_file;
-  if (std::filesystem::equivalent(line.model, *line.output, no_such_file))
-    reject("the output would replace the model; give -o another name");
+  if (!line.weights.empty())
+    reject("a bundle takes its weights where it runs; only --emit c builds them in");
   const std::vector<BundledCode> pieces = compile_with_progress(line);
   line.json ? print_json({{"output", *line.output}, {"code", to_json(pieces)}})
             : print_bundled_code(pieces);

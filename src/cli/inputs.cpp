@@ -12,22 +12,22 @@
 namespace pjrun::cli {
 namespace {
 
-std::vector<NamedArray> read_value(const std::string& text) {
-  if (is_present(text) || !looks_like_literal(text)) return read_arrays(text);
+std::vector<NamedArray> read_value(const std::string& text, ArrayReader read) {
+  if (is_present(text) || !looks_like_literal(text)) return read(text);
   std::vector<NamedArray> arrays;
   arrays.push_back({.array = parse_literal(text)});
   return arrays;
 }
 
-std::vector<NamedArray> read_word(const std::string& word) {
+std::vector<NamedArray> read_word(const std::string& word, ArrayReader read) {
   const std::size_t equals = word.find('=');
-  if (equals == std::string::npos || is_present(word)) return read_value(word);
+  if (equals == std::string::npos || is_present(word)) return read_value(word, read);
   const std::string name = word.substr(0, equals);
   const std::string value = word.substr(equals + 1);
   // An argument may be named like a type, as in "f16=x.npy".
   if (looks_like_literal(word) && !looks_like_literal(value) && !is_present(value))
-    return read_value(word);
-  std::vector<NamedArray> arrays = read_value(value);
+    return read_value(word, read);
+  std::vector<NamedArray> arrays = read_value(value, read);
   for (NamedArray& named : arrays) {
     const std::optional<std::size_t> position = flat_position(named.name);
     const bool is_whole = named.name.empty() || (position && arrays.size() == 1);
@@ -40,10 +40,11 @@ std::vector<NamedArray> read_word(const std::string& word) {
 
 }  // namespace
 
-std::vector<GivenArray> read_given(std::span<const std::string> words, bool are_weights) {
+std::vector<GivenArray> read_given(std::span<const std::string> words, bool are_weights,
+                                   ArrayReader read) {
   std::vector<GivenArray> given;
   for (const std::string& word : words) {
-    for (NamedArray& named : read_word(word))
+    for (NamedArray& named : read_word(word, read))
       given.push_back({std::move(named), printable(word), are_weights});
   }
   return given;

@@ -17,8 +17,11 @@ struct GivenArray {
   bool is_weight;
 };
 
+using ArrayReader = std::vector<NamedArray> (*)(const std::filesystem::path&);
+
 /// Reads INPUT words: files and literals, each with or without "NAME=".
-std::vector<GivenArray> read_given(std::span<const std::string> words, bool are_weights = false);
+std::vector<GivenArray> read_given(std::span<const std::string> words, bool are_weights = false,
+                                   ArrayReader read = read_arrays);
 
 /// For each leaf, the array that is meant for it, if any. Types are not checked.
 std::vector<std::optional<GivenArray>> match(std::vector<GivenArray> given, const Leaves& leaves);

@@ -40,6 +40,7 @@ class Parser {
     add_tune();
     add_inspect();
     add_compile();
+    add_convert();
     add_hardware_commands();
     add_cache();
     add_completion();
@@ -173,11 +174,19 @@ class Parser {
         "Neither read nor write the cache");
   }
 
-  void add_input_options(CLI::App& command) {
-    command.add_option("INPUT", line_.inputs, "The arguments");
+  void add_weights_option(CLI::App& command) {
     command.add_option("--weights", line_.weights, "Arguments to bind once, as an INPUT")
         ->type_name("FILE")
         ->allow_extra_args(false);
+  }
+
+  void add_fold_option(CLI::App& command) {
+    command.add_flag("--fold", line_.fold, "Build the weights into the code")->needs("--weights");
+  }
+
+  void add_input_options(CLI::App& command) {
+    command.add_option("INPUT", line_.inputs, "The arguments");
+    add_weights_option(command);
     command.add_option("--profile", line_.profile, "Record the plugin's profile, for XProf")
         ->type_name("FILE.xplane.pb");
     command.add_flag("--cast", line_.cast, "Convert inputs to the arguments' element types");
@@ -189,6 +198,7 @@ class Parser {
         "policy.jaxexport obs.npy --weights params.safetensors -o action.npy", input_help);
     add_model_options(command);
     add_input_options(command);
+    add_fold_option(command);
     command
         .add_option("-o,--output", line_.output,
                     "Write the results to an .npy, .npz or .safetensors file")
@@ -210,6 +220,7 @@ class Parser {
                     input_help + std::string("\nArguments with no INPUT get seeded values."));
     add_model_options(command);
     add_input_options(command);
+    add_fold_option(command);
     CLI::Option* seconds = command.add_option("--seconds", line_.seconds, "How long to run")
                                ->check(CLI::Range(0.0, 86400.0));
     command.add_option("--calls", line_.calls, "How many calls to time")
@@ -241,6 +252,7 @@ class Parser {
         "model.jaxexport --target cpu --target h100 --shape b=1 --shape b=8 -o model.pjrun",
         "Repeat --target and --shape for more code in one bundle.");
     add_model_options(command);
+    add_weights_option(command);
     command
         .add_option("--target", line_.targets,
                     "cpu (the default), cpu:native, or a GPU topology such as h100:1x1x8")
@@ -250,6 +262,17 @@ class Parser {
                     "c writes an object file and a header, named after the output")
         ->check(CLI::IsMember({"bundle", "c"}));
     command.add_option("-o,--output", line_.output, "The file to write")
+        ->type_name("FILE")
+        ->required();
+  }
+
+  void add_convert() {
+    CLI::App& command =
+        add_command("convert", "Write arrays to one file, aligned so that it can be mapped",
+                    convert, "params.npz -o params.safetensors");
+    command.add_option("INPUT", line_.inputs, "Files or literals, each with or without NAME=")
+        ->required();
+    command.add_option("-o,--output", line_.output, "An .npy, .npz or .safetensors file")
         ->type_name("FILE")
         ->required();
   }

@@ -5,7 +5,7 @@
 #include "cli/output.h"
 #include "pjrun/custom_call.h"
 #include "program/shapes/solve.h"
-#include "runtime/specializer.h"
+#include "runtime/function_state.h"
 
 namespace pjrun::cli {
 
@@ -33,7 +33,7 @@ std::optional<std::vector<Shape>> input_shapes(const CommandLine& line, const Le
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     const bool is_given = i < arguments.size() && arguments[i];
     if (!is_given && !inputs[i].dimensions.empty()) return std::nullopt;
-    shapes.push_back(is_given ? arguments[i]->array.shape() : inputs[i].type.shape());
+    shapes.push_back(is_given ? arguments[i]->value->type.shape() : inputs[i].type.shape());
   }
   return shapes;
 }
@@ -73,27 +73,36 @@ Function load_model(const CommandLine& line, const Runtime& runtime, const Model
   return while_doing("cannot load " + line.model, [&] {
     LoadOptions load = line.load;
     load.shapes.clear();
-    const Recipe recipe = runtime.state().recipe_for(model, load);
+    Recipe recipe = runtime.state().recipe_for(model, load);
     register_handlers(line, recipe.device.platform());
+    WeightSet weights;
+    for (const std::optional<Argument>& argument : arguments)
+      weights.push_back(argument && argument->is_weight ? argument->value : nullptr);
     const Leaves& inputs = model.program.info().signature.inputs;
     const std::optional<std::vector<Shape>> shapes = input_shapes(line, inputs, arguments);
     if (!shapes) return recipe.load();
     solve_dimensions(inputs, *shapes);
-    return Function(recipe.compile(*shapes));
+    if (line.fold) recipe.fold(std::exchange(weights, {}));
+    const std::shared_ptr<Function::State> function = recipe.compile(*shapes);
+    function->bind(std::move(weights));
+    return Function(function);
   });
 }
 
 std::vector<std::optional<Argument>> read_arguments(const CommandLine& line, const Leaves& inputs,
-                                                    bool all_needed) {
-  std::vector<GivenArray> given = read_given(line.weights, true);
-  for (GivenArray& input : read_given(line.inputs)) given.push_back(std::move(input));
+                                                    bool for_one_run) {
+  const ArrayReader read = for_one_run ? map_arrays : read_arrays;
+  std::vector<GivenArray> given = read_given(line.weights, /*are_weights=*/true, read);
+  for (GivenArray& input : read_given(line.inputs, /*are_weights=*/false, read))
+    given.push_back(std::move(input));
   std::vector<std::optional<GivenArray>> matched = match(std::move(given), inputs);
-  if (all_needed) require_all(matched, inputs);
+  if (for_one_run) require_all(matched, inputs);
   std::vector<std::optional<Argument>> arguments(inputs.size());
   for (std::size_t i = 0; i < matched.size(); ++i) {
     if (!matched[i]) continue;
     const bool is_weight = matched[i]->is_weight;
-    arguments[i] = {conform(std::move(*matched[i]), inputs, i, line.cast), is_weight};
+    arguments[i] = {engine::Value::on_host(conform(std::move(*matched[i]), inputs, i, line.cast)),
+                    is_weight};
   }
   return arguments;
 }

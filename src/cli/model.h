@@ -6,6 +6,7 @@
 #include "cli/commands.h"
 #include "cli/inputs.h"
 #include "cli/output.h"
+#include "engine/value.h"
 #include "pjrun/profile.h"
 #include "runtime/model.h"
 
@@ -16,14 +17,20 @@ namespace pjrun::cli {
 Model read_model(const CommandLine& line);
 
 struct Argument {
-  Array array;
+  engine::SharedValue value;
   bool is_weight;
+
+  ArrayView view() const {
+    return {
+        value->type.element(), value->type.shape(), {value->host.get(), value->type.byte_size()}};
+  }
 };
 
 /// The weights and inputs, by argument and of the right types. They are checked before the model
-/// is compiled, so that a mistake shows at once.
+/// is compiled, so that a mistake shows at once. For a single run, all are needed, and they may
+/// stay in their files.
 std::vector<std::optional<Argument>> read_arguments(const CommandLine& line, const Leaves& inputs,
-                                                    bool all_needed);
+                                                    bool for_one_run);
 
 /// From --shape or the arguments. Empty if nothing tells them.
 std::optional<std::vector<Shape>> input_shapes(const CommandLine& line, const Leaves& inputs,
@@ -33,7 +40,8 @@ std::optional<std::vector<Shape>> input_shapes(const CommandLine& line, const Le
 /// A runtime for the command's options. It shows a compile's progress on a terminal.
 Runtime make_runtime(const CommandLine& line);
 
-/// Symbolic shapes are fixed by --shape or by the arguments, if they can be.
+/// Symbolic shapes are fixed by --shape or by the arguments, if they can be. The weights are bound,
+/// or folded.
 Function load_model(const CommandLine& line, const Runtime& runtime, const Model& model,
                     std::span<const std::optional<Argument>> arguments = {});
 

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <csignal>
 
 #include "base/host.h"
 #include "base/text.h"
@@ -50,6 +51,11 @@ void print_table(const Table& rows, std::string_view indent) {
 
 ProgressEraser::~ProgressEraser() {
   if (std::exchange(progress_is_shown, false)) std::fputs(erase_line, stderr);
+}
+
+void write_output(const std::string& path, std::span<const NamedArray> arrays) {
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGXFSZ}) std::signal(signal, SIG_IGN);
+  write_arrays(path, arrays);
 }
 
 void show_progress(std::string_view doing, std::chrono::duration<double> elapsed) {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/attribute_json.h"
+#include "pjrun/array_file.h"
 
 namespace pjrun::cli {
 
@@ -30,6 +31,9 @@ using Table = std::vector<std::vector<std::string>>;
 
 /// Aligns the columns, and escapes control characters.
 void print_table(const Table& rows, std::string_view indent = "");
+
+/// From here on the command ignores signals to stop, which would leave the temporary file behind.
+void write_output(const std::string& path, std::span<const NamedArray> arrays);
 
 /// A line on stderr that says what takes so long. It shows only on a terminal, after a second.
 void show_progress(std::string_view doing, std::chrono::duration<double> elapsed);

@@ -1,5 +1,4 @@
 #include <cmath>
-#include <csignal>
 
 #include "array/array_format.h"
 #include "array/compare.h"
@@ -92,7 +91,7 @@ void run(const CommandLine& line) {
   const Model model = read_model(line);
   const Signature& signature = model.program.info().signature;
   std::vector<std::optional<Argument>> arguments =
-      read_arguments(line, signature.inputs, /*all_needed=*/true);
+      read_arguments(line, signature.inputs, /*for_one_run=*/true);
   const std::vector<Array> expected =
       line.expect ? read_expected(*line.expect, signature.outputs) : std::vector<Array>();
   if (line.output) {
@@ -103,21 +102,17 @@ void run(const CommandLine& line) {
   const Runtime runtime = make_runtime(line);
   Function function = load_model(line, runtime, model, arguments);
   // For one run, binding saves a copy of each input.
-  std::vector<NamedArray> inputs;
-  for (std::optional<Argument>& argument : arguments)
-    inputs.push_back({flat_name(inputs.size()), std::move(argument->array)});
-  function.bind(std::move(inputs));
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    if (!arguments[i]->is_weight) function.bind(i, DeviceArray(arguments[i]->value));
+  }
+  arguments.clear();
   std::vector<NamedArray> results;
   profiled(line, runtime, function, [&] {
     for (Array& result : function())
       results.push_back({flat_name(results.size()), std::move(result)});
   });
 
-  if (line.output) {
-    // Stopping now would leave the temporary file behind.
-    for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGXFSZ}) std::signal(signal, SIG_IGN);
-    write_arrays(*line.output, results);
-  }
+  if (line.output) write_output(*line.output, results);
   if (line.expect) compare(line, signature.outputs, results, expected);
   if (line.json) {
     print_as_json(function, results, !line.output);

@@ -28,19 +28,16 @@ Array seeded_values(const ArrayType& type, std::mt19937& random) {
 
 }  // namespace
 
-Call call_for_timing(Function& function, std::span<const std::optional<Argument>> arguments) {
+Call call_for_timing(const Function& function, std::span<const std::optional<Argument>> arguments) {
   if (!function.program().has_fixed_shapes) reject_symbolic_shapes(function.program());
   const Leaves& inputs = function.inputs();
-  for (std::size_t i = 0; i < inputs.size(); ++i) {
-    if (arguments[i] && arguments[i]->is_weight) function.bind(i, arguments[i]->array);
-  }
   Call call = function.prepare();
   std::mt19937 random(0);
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     if (!arguments[i]) {
       call.set_input(i, seeded_values(inputs[i].type, random));
     } else if (!arguments[i]->is_weight) {
-      call.set_input(i, arguments[i]->array);
+      call.set_input(i, arguments[i]->view());
     }
   }
   return call;

@@ -8,9 +8,9 @@
 
 namespace pjrun::cli {
 
-/// Binds the weights and sets the inputs. Arguments that were not given get seeded values, the same
+/// Sets the inputs that are not weights. Arguments that were not given get seeded values, the same
 /// each time.
-Call call_for_timing(Function& function, std::span<const std::optional<Argument>> arguments);
+Call call_for_timing(const Function& function, std::span<const std::optional<Argument>> arguments);
 
 /// Microseconds, sorted. Each includes one reading of the clock.
 std::vector<double> time_calls(Call& call, double seconds, std::optional<std::size_t> calls = {});

@@ -43,7 +43,7 @@ std::vector<Trial> prepare_trials(CommandLine line, const Runtime& runtime, cons
     line.load.engine = candidate.engine;
     line.load.compile_flags = candidate.flags;
     try {
-      Function function = load_model(line, runtime, model, arguments);
+      const Function function = load_model(line, runtime, model, arguments);
       trial.call = call_for_timing(function, arguments);
       trial.call->run();
       if (!trials.empty())
@@ -88,7 +88,7 @@ void tune(const CommandLine& line) {
   if (model.bundle) reject("a bundle's code is fixed; tune the model that it was made from");
   const Leaves& inputs = model.program.info().signature.inputs;
   const std::vector<std::optional<Argument>> arguments =
-      read_arguments(line, inputs, /*all_needed=*/false);
+      read_arguments(line, inputs, /*for_one_run=*/false);
   const Runtime runtime = make_runtime(line);
   const Recipe recipe = runtime.state().recipe_for(model, line.load);
   const std::string platform = recipe.device.platform();

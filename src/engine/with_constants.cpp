@@ -1,5 +1,7 @@
 #include "engine/with_constants.h"
 
+#include "base/text.h"
+
 namespace pjrun::engine {
 namespace {
 
@@ -7,11 +9,9 @@ class WithConstants final : public Executable {
  public:
   WithConstants(std::unique_ptr<const Executable> code, const Program& program)
       : code_(std::move(code)) {
-    for (const auto& [type, bytes] : program.lifted_constants()) {
-      const ArrayView values(type.element(), type.shape(), std::as_bytes(std::span(bytes.view())));
-      constants_.push_back(
-          moved_to(Value::on_host({type, values}),
-                   code_->placement(program.used_inputs().size() + constants_.size())));
+    for (const LiftedConstant& constant : program.lifted_constants()) {
+      constants_.push_back(moved_to(
+          to_value(constant), code_->placement(program.used_inputs().size() + constants_.size())));
     }
   }
 
@@ -44,6 +44,20 @@ class WithConstants final : public Executable {
 };
 
 }  // namespace
+
+SharedValue to_value(const LiftedConstant& constant) {
+  if (!constant.stands_alone) return Value::on_host({constant.type, constant.view()});
+  return std::make_shared<const Value>(
+      Value{constant.type,
+            {std::make_shared<SharedBytes>(constant.bytes), constant.view().bytes().data()}});
+}
+
+LiftedConstant to_constant(const SharedValue& value) {
+  const SharedValue on_host = moved_to(value, {});
+  return {on_host->type,
+          {on_host, as_text({on_host->host.get(), on_host->type.byte_size()})},
+          /*stands_alone=*/true};
+}
 
 std::unique_ptr<const Executable> with_constants(std::unique_ptr<const Executable> code,
                                                  const Program& program) {

@@ -69,8 +69,11 @@ void register_with_plugin(const pjrt::Plugin& plugin, std::span<const std::strin
   }
 }
 
-void register_products(const pjrt::Plugin& plugin) {
-  register_with_plugin(plugin, std::array{std::string(matrix_product_target)}, "cpu");
+void register_own_kernels(const pjrt::Plugin& plugin) {
+  register_with_plugin(plugin,
+                       std::array{std::string(matrix_product_target),
+                                  std::string(sort_order_target), std::string(transpose_target)},
+                       "cpu");
 }
 
 }  // namespace pjrun::kernels

@@ -44,8 +44,13 @@ class Panel {
   [[gnu::always_inline]] static void multiply(const Product& product, const ProductPart& part) {
     const ProductSizes& sizes = product.sizes;
     const std::int64_t last = part.columns.end - part.columns.start - lanes;
+    const bool in_panels = sizes.b_column_stride == 0;
+    const std::int64_t first = part.columns.start;
     const T* b = static_cast<const T*>(product.b) + part.blocks.start * sizes.b_block_stride +
-                 part.columns.start * sizes.b_column_stride;
+                 (in_panels ? (first - first % sizes.b_term_stride) * sizes.term_count() +
+                                  first % sizes.b_term_stride
+                            : first * sizes.b_column_stride);
+    const bool is_packed = in_panels && sizes.b_term_stride == width;
     alignas(VectorBytes) std::array<T, most_depth * width> packed;
     std::array<std::int64_t, most_depth> offsets;
     // Of equal depth, since a thin last pass would be all loads and stores.
@@ -53,10 +58,10 @@ class Panel {
     const std::int64_t step = (sizes.term_count() + passes - 1) / passes;
     for (std::int64_t term = 0; term < sizes.term_count(); term += step) {
       const std::int64_t depth = std::min(step, sizes.term_count() - term);
-      pack(sizes, b + term * sizes.b_term_stride, depth, last, packed.data());
+      if (!is_packed) pack(sizes, b + term * sizes.b_term_stride, depth, last, packed.data());
       list_offsets(sizes.terms, {term, term + depth}, offsets.data());
       const std::int64_t next_depth =
-          sizes.b_column_stride == 1 ? std::min(step, sizes.term_count() - term - depth) : 0;
+          sizes.b_column_stride <= 1 ? std::min(step, sizes.term_count() - term - depth) : 0;
       Lookahead ahead = {b + (term + depth) * sizes.b_term_stride,
                          {next_depth, sizes.b_term_stride}};
       for (std::int64_t block = part.blocks.start; block < part.blocks.end; ++block) {
@@ -64,7 +69,7 @@ class Panel {
         list_offsets(sizes.blocks, {block, block + 1}, &start);
         const Pass pass = {
             .a = static_cast<const T*>(product.a) + start + part.rows.start * sizes.rows.stride,
-            .b = packed.data(),
+            .b = is_packed ? b + term * width : packed.data(),
             .c = static_cast<T*>(product.result) +
                  (block * sizes.rows.count + part.rows.start) * sizes.columns + part.columns.start,
             .rows = {part.rows.end - part.rows.start, sizes.rows.stride},
@@ -138,7 +143,7 @@ class Panel {
 
   [[gnu::always_inline]] static void pack(const ProductSizes& sizes, const T* b, std::int64_t depth,
                                           std::int64_t last, T* packed) {
-    if (sizes.b_column_stride == 1) {
+    if (sizes.b_column_stride <= 1) {
       for (std::int64_t k = 0; k < depth; ++k, b += sizes.b_term_stride, packed += width) {
 #pragma GCC unroll 4
         for (std::int64_t v = 0; v < Vectors; ++v)

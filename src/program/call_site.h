@@ -40,6 +40,20 @@ inline constexpr std::string_view matrix_product_symbol = "nexttoward";
 /// The same through the plugin, as an FFI target.
 inline constexpr std::string_view matrix_product_target = "pjrun_product";
 
+// Bundles call these targets too, so what they take and give is fixed.
+
+/// Takes [rows, length] integers of 32 or 64 bits, and gives the flat int32 places that put each
+/// row in rising order, stably. Its other results are room to work in: [2, length] keys, and
+/// [length] places.
+inline constexpr std::string_view sort_order_target = "pjrun_sort_order";
+
+/// Takes the same keys, and gives the first [rows, count] of those places, each within its row.
+inline constexpr std::string_view least_places_target = "pjrun_least_places";
+/// From [batch, rows, columns] to [batch, columns, rows], for elements of 4 or 8 bytes.
+inline constexpr std::string_view transpose_target = "pjrun_transpose";
+
+inline constexpr std::int64_t laid_out_panel_bytes = 256;
+
 /// A run of places in the left operand, `stride` elements apart.
 struct ProductAxis {
   std::int64_t count = 1;
@@ -57,6 +71,7 @@ struct ProductSizes {
   std::int64_t columns;  ///< At least 2.
   std::int64_t b_block_stride;
   std::int64_t b_term_stride;
+  /// 0 if b is laid out in panels, as [panels, terms, laid_out_panel_bytes].
   std::int64_t b_column_stride;
 
   std::int64_t block_count() const noexcept { return blocks[0].count * blocks[1].count; }

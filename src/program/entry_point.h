@@ -21,6 +21,12 @@ struct EntryValue {
 struct LiftedConstant {
   ArrayType type;
   SharedBytes bytes;
+  /// Whether the bytes are an aligned array of their own, rather than a part of the model's file.
+  bool stands_alone = false;
+
+  ArrayView view() const {
+    return {type.element(), type.shape(), std::as_bytes(std::span(bytes.view()))};
+  }
 };
 
 /// What can be told of a program's work without compiling it. Each op counts once. The defaults

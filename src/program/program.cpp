@@ -6,12 +6,12 @@
 #include "array/array_format.h"
 #include "base/fail.h"
 #include "base/text.h"
+#include "program/bytecode/lift_constants.h"
 #include "program/bytecode/main_function.h"
 #include "program/export_container.h"
+#include "program/fold/fold_weights.h"
 #include "program/rewrite/downgrade.h"
-#include "program/rewrite/one_kernel.h"
-#include "program/rewrite/products.h"
-#include "program/rewrite/reductions.h"
+#include "program/rewrite/for_cpu.h"
 #include "program/shapes/refine.h"
 #include "program/shapes/solve.h"
 #include "program/text/text_module.h"
@@ -219,6 +219,22 @@ Program Program::specialize(std::string_view platform, std::span<const Shape> in
   return fixed;
 }
 
+Program Program::fold(std::span<const std::optional<LiftedConstant>> weights,
+                      const Folding& folding) const {
+  std::vector<std::optional<LiftedConstant>> by_parameter;
+  for (const std::size_t input : used_inputs_) by_parameter.push_back(weights[input]);
+  by_parameter.insert(by_parameter.end(), constants_.begin(), constants_.end());
+  bytecode::Module module = bytecode::read_module(module_);
+
+  Program folded = *this;
+  std::erase_if(folded.used_inputs_, [&](std::size_t input) { return weights[input].has_value(); });
+  folded.constants_ = bytecode::fold_weights(module, by_parameter, folding);
+  folded.module_ = SharedBytes(bytecode::write_module(module));
+  folded.entry_ = bytecode::find_main(module);
+  folded.summarize();
+  return folded;
+}
+
 std::vector<Shape> input_shapes_of(const Program& program) {
   std::vector<Shape> shapes;
   for (const Leaf& input : program.info().signature.inputs) shapes.push_back(input.type.shape());
@@ -240,12 +256,7 @@ Lowered Program::lower(const std::optional<Version>& plugin_version,
     return {text::wrap(module_.view(), text::find_main(module_.view()), wrappers)};
   bytecode::Module module = bytecode::read_module(module_);
   if (plugin_version) bytecode::downgrade(module, *plugin_version);
-  std::vector<CallSite> call_sites;
-  if (options.one_kernel) call_sites = bytecode::prepare_for_one_kernel(module);
-  if (options.products != Products::by_xla) {
-    bytecode::rewrite_products(module, options.products);
-    bytecode::rewrite_ops(module, bytecode::reduce_in_stages);
-  }
+  std::vector<CallSite> call_sites = bytecode::rewrite_for_cpu(module, options);
   if (!is_sharded) bytecode::wrap(module, wrappers);
   return {bytecode::write_module(module), std::move(call_sites)};
 }

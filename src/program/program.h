@@ -12,6 +12,7 @@
 #include "pjrun/program_info.h"
 #include "program/call_site.h"
 #include "program/entry_point.h"
+#include "program/fold/folding.h"
 #include "program/wrapper.h"
 
 namespace pjrun {
@@ -49,6 +50,12 @@ class Program {
   /// then the lifted constants.
   Program specialize(std::string_view platform, std::span<const Shape> input_shapes = {},
                      bool may_lift_constants = true) const;
+
+  /// The program with these inputs built in, along with its lifted constants. It no longer uses
+  /// them. `weights` has an entry for each input. The program must be specialized, unsharded and
+  /// not text.
+  Program fold(std::span<const std::optional<LiftedConstant>> weights,
+               const Folding& folding) const;
 
   /// What to hand to a plugin: downgraded if its version is known, and wrapped. The program must
   /// be specialized.

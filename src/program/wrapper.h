@@ -37,7 +37,7 @@ struct WrapOptions {
   bool output_parameters = false;
   /// Asks XLA's CPU compiler to emit the whole program as one function.
   bool one_kernel = false;
-  /// Any but the first also does long reductions in stages.
+  /// Any but the first also brings the other rewrites for the CPU.
   Products products = Products::by_xla;
 };
 

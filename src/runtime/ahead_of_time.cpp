@@ -12,6 +12,7 @@
 #include "program/shapes/solve.h"
 #include "runtime/compile_tasks.h"
 #include "runtime/compiler.h"
+#include "runtime/folded_weights.h"
 #include "runtime/runtime_state.h"
 
 namespace pjrun {
@@ -24,6 +25,12 @@ std::optional<bool> is_native_cpu(std::string_view target) {
   if (name.starts_with("cpu:"))
     reject("the CPU targets are cpu, which is cpu:x86-64-v3, and cpu:native");
   return std::nullopt;
+}
+
+void refuse_to_replace(const std::filesystem::path& model, const std::filesystem::path& output) {
+  std::error_code no_such_file;
+  if (std::filesystem::equivalent(model, output, no_such_file))
+    reject("the output would replace the model; give it another name");
 }
 
 Program fixed_for(const Program& program, const std::string& platform, const Dimensions& dimensions,
@@ -119,6 +126,7 @@ std::vector<BundledCode> Runtime::compile(const std::filesystem::path& model,
                                           const std::vector<std::string>& targets,
                                           const std::filesystem::path& output,
                                           const LoadOptions& options) const {
+  refuse_to_replace(model, output);
   const Model loaded = while_doing("cannot load " + model.native(),
                                    [&] { return Model::read(model, options.vjp_order); });
   if (targets.empty()) reject("a bundle needs a target");
@@ -141,19 +149,35 @@ std::vector<BundledCode> Runtime::compile(const std::filesystem::path& model,
 
 void Runtime::compile_to_c(const std::filesystem::path& model, std::string_view target,
                            const std::filesystem::path& stem, LoadOptions options) const {
+  compile_to_c(model, {}, target, stem, std::move(options));
+}
+
+void Runtime::compile_to_c(const std::filesystem::path& model, std::vector<NamedArray> weights,
+                           std::string_view target, const std::filesystem::path& stem,
+                           LoadOptions options) const {
+  for (const char* extension : {".h", ".o"}) refuse_to_replace(model, stem.native() + extension);
   const direct::CSource source =
       while_doing(fmt::format("cannot compile {} to C", model.native()), [&] {
         const std::optional<bool> native = is_native_cpu(target);
         if (!native || options.shapes.size() > 1 || options.engine == Engine::pjrt)
           reject("C holds direct code for one CPU and one set of shapes");
-        const Program fixed = fixed_for(Model::read(model, options.vjp_order).program, "cpu",
-                                        options.shapes.empty() ? Dimensions() : options.shapes[0],
-                                        /*may_lift_constants=*/false);
+        Program fixed = fixed_for(Model::read(model, options.vjp_order).program, "cpu",
+                                  options.shapes.empty() ? Dimensions() : options.shapes[0],
+                                  /*may_lift_constants=*/false);
+        const bool has_weights = !weights.empty();
+        FoldedWeights folded(weights_by_input(fixed.info().signature.inputs, std::move(weights)));
+        if (has_weights) {
+          if (!FoldedWeights::can_fold(fixed))
+            reject("weights fold only into bytecode and jax.export files for one device");
+          fixed = folded.fold({fixed, state_->registry.select("cpu"), options, state_->options,
+                               state_->cache, /*runs_here=*/false, /*self_contained=*/true},
+                              /*has_other_shapes=*/false);
+        }
         options.engine = Engine::direct;
         Bundle::Entry entry;
         compile_for_cpu(*state_, fixed, *native, options, entry, /*self_contained=*/true);
         const std::string name = c_identifier(stem.filename().native());
-        return direct::to_c(entry.code.view(), fixed,
+        return direct::to_c(entry.code.view(), fixed, free_inputs_of(folded.weights()),
                             name.empty() || std::isalpha(name[0]) == 0 ? "model_" + name : name,
                             entry.features);
       });

@@ -46,7 +46,7 @@ Message reply_with(SharedBytes code, std::optional<std::int64_t> bytes_needed) {
 std::string lower_for_pjrt(const pjrt::Plugin& plugin, const Program& program,
                            std::string_view platform, Products products = Products::by_xla) {
   kernels::register_with_plugin(plugin, program.info().custom_calls, platform);
-  if (products != Products::by_xla) kernels::register_products(plugin);
+  if (products != Products::by_xla) kernels::register_own_kernels(plugin);
   WrapOptions wrapping = engine::pjrt_wrapping(platform, program.info().device_count);
   wrapping.products = products;
   return program.lower(plugin.stablehlo_version(), wrapping).code;

@@ -226,7 +226,7 @@ void register_handlers(const CompileRequest& request) {
   const pjrt::Plugin& plugin = request.device.provider->client()->plugin();
   kernels::register_with_plugin(plugin, request.program.info().custom_calls,
                                 request.device.platform());
-  if (may_improve_pjrt_code(request)) kernels::register_products(plugin);
+  if (may_improve_pjrt_code(request)) kernels::register_own_kernels(plugin);
 }
 
 }  // namespace pjrun

@@ -11,11 +11,6 @@
 namespace pjrun {
 namespace {
 
-WeightStore::Change make_weight(const Function::State& function, std::size_t input, Array values) {
-  type_as_argument(function.info.signature.inputs, input, values);
-  return {input, engine::Value::on_host(std::move(values))};
-}
-
 /// The shape of every input, from the weights and the arguments.
 std::vector<Shape> input_shapes(const Function::State& function,
                                 std::span<const ArrayView> arguments) {
@@ -65,9 +60,17 @@ void Function::State::require_fixed_shapes() const {
        list_of(info.variables));
 }
 
-void Function::State::bind(std::vector<WeightStore::Change> changes) {
-  for (auto& [input, value] : changes)
+void Function::State::bind(WeightSet changes) {
+  for (std::size_t input = 0; input < changes.size(); ++input) {
+    engine::SharedValue& value = changes[input];
+    if (!value) continue;
+    if (weights->is_folded[input])
+      fail(ErrorCode::failed_precondition,
+           "{} was folded at the load, so it cannot change; load the model again, or bind it from "
+           "the start",
+           info.signature.inputs.describe(input));
     value = engine::moved_to(value, placement(input, value->type.shape()));
+  }
   weights->bind(changes);
   // They would keep the old weights alive.
   const std::scoped_lock lock(spare_calls_mutex);
@@ -87,7 +90,9 @@ ExecutableInfo Function::executable() const {
 }
 
 void Function::bind(const Selector& input, Array values) {
-  state_->bind({make_weight(*state_, inputs().index_of(input), std::move(values))});
+  const std::size_t index = inputs().index_of(input);
+  type_as_argument(inputs(), index, values);
+  bind(index, DeviceArray(engine::Value::on_host(std::move(values))));
 }
 
 void Function::bind(const Selector& input, const ArrayView& values) {
@@ -96,16 +101,7 @@ void Function::bind(const Selector& input, const ArrayView& values) {
 }
 
 void Function::bind(std::vector<NamedArray> weights) {
-  std::vector<WeightStore::Change> changes;
-  std::vector<bool> seen(inputs().size());
-  for (NamedArray& weight : weights) {
-    const std::size_t input = index_of_named(inputs(), weight.name);
-    if (seen[input]) reject("{} is given twice", inputs().describe(input));
-    seen[input] = true;
-    changes.push_back(make_weight(
-        *state_, input, with_type_resolved(std::move(weight), inputs()[input].type.element())));
-  }
-  state_->bind(std::move(changes));
+  state_->bind(weights_by_input(inputs(), std::move(weights)));
 }
 
 Function Function::specialize(const Dimensions& values) const {

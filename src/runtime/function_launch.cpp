@@ -67,7 +67,9 @@ DeviceArray Function::upload_shards(const Selector& input, std::span<const Array
 void Function::bind(const Selector& input, const DeviceArray& values) {
   const std::size_t index = inputs().index_of(input);
   require_type(inputs(), index, values.type());
-  state_->bind({{index, values.value()}});
+  WeightSet change(index + 1);
+  change[index] = values.value();
+  state_->bind(std::move(change));
 }
 
 std::vector<DeviceArray> Function::launch(const std::vector<DeviceArray>& arguments) const {

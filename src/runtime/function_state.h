@@ -25,7 +25,7 @@ struct Function::State {
   /// Where the code wants an input of that shape.
   engine::Placement placement(std::size_t input, const Shape& shape) const;
   /// The values must fit their inputs. It moves them to where they are wanted.
-  void bind(std::vector<WeightStore::Change> changes);
+  void bind(WeightSet changes);
 
   const ProgramInfo info;
   /// The input behind each of the code's arguments.

@@ -100,6 +100,15 @@ Function Runtime::load(const std::filesystem::path& model, const LoadOptions& op
   });
 }
 
+Function Runtime::load_folded(const std::filesystem::path& model, std::vector<NamedArray> weights,
+                              const LoadOptions& options) const {
+  return while_doing("cannot load " + model.native(), [&] {
+    Recipe recipe = state_->recipe_for(Model::read(model, options.vjp_order), options);
+    recipe.fold(weights_by_input(recipe.program.info().signature.inputs, std::move(weights)));
+    return recipe.load();
+  });
+}
+
 Function Runtime::load_from_memory(std::string_view model, const LoadOptions& options) const {
   return while_doing("cannot load the model", [&] {
     return state_->recipe_for(Model(SharedBytes(std::string(model)), options.vjp_order), options)

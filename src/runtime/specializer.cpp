@@ -10,11 +10,39 @@
 
 namespace pjrun {
 
+namespace {
+
+void move_weights_into_place(Function::State& function) {
+  WeightSet values = WeightStore::Reader(*function.weights).newest();
+  for (std::size_t input = 0; input < values.size(); ++input) {
+    if (engine::SharedValue& value = values[input])
+      value = engine::moved_to(value, function.placement(input, value->type.shape()));
+  }
+  function.weights->bind(values);
+}
+
+}  // namespace
+
+void Recipe::fold(WeightSet values) {
+  if (!bundle && FoldedWeights::can_fold(program)) folded = std::make_shared<FoldedWeights>(values);
+  for (std::size_t input = 0; input < values.size(); ++input) {
+    weights->is_folded[input] = values[input] != nullptr;
+    // The code has what it needs of the values, so calls see only their types.
+    if (values[input] && folded)
+      values[input] = std::make_shared<const engine::Value>(engine::Value{values[input]->type});
+  }
+  weights->bind(values);
+}
+
 std::shared_ptr<Function::State> Recipe::compile(std::span<const Shape> input_shapes) const {
-  const Program fixed = program.specialize(device.platform(), input_shapes);
+  Program fixed = program.specialize(device.platform(), input_shapes);
+  if (folded)
+    fixed = folded->fold({fixed, device, options, runtime->options, runtime->cache},
+                         !program.info().has_fixed_shapes);
   auto state = std::make_shared<Function::State>(fixed, device, weights);
   state->code = load_code({fixed, device, options, runtime->options, runtime->cache}, bundle.get());
   state->code.executable = engine::with_constants(std::move(state->code.executable), fixed);
+  if (!folded && program.info().has_fixed_shapes) move_weights_into_place(*state);
   runtime->options.on_info(fmt::format("{} runs on {} with the {} engine, because {}",
                                        printable(fixed.info().name), state->device_name,
                                        to_string(state->code.engine), state->code.engine_reason));

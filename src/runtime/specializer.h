@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "pjrun/function.h"
+#include "runtime/folded_weights.h"
 #include "runtime/runtime_state.h"
 #include "runtime/weights.h"
 
@@ -20,6 +21,11 @@ struct Recipe {
   plugins::Selection device;
   LoadOptions options;
   std::shared_ptr<WeightStore> weights;
+  std::shared_ptr<FoldedWeights> folded;
+
+  /// Gives these inputs their values for good. A bundle's code, text and a sharded program only
+  /// have them bound.
+  void fold(WeightSet values);
 
   Function load() const;
   /// `input_shapes` may be empty for a program whose shapes are fixed.

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "base/fail.h"
+#include "runtime/arguments.h"
+
 namespace pjrun {
 
 std::vector<std::size_t> free_inputs_of(const WeightSet& weights) {
@@ -12,14 +15,28 @@ std::vector<std::size_t> free_inputs_of(const WeightSet& weights) {
   return inputs;
 }
 
-WeightStore::WeightStore(std::size_t input_count) {
+WeightSet weights_by_input(const Leaves& inputs, std::vector<NamedArray> weights) {
+  WeightSet set(inputs.size());
+  for (NamedArray& weight : weights) {
+    const std::size_t input = index_of_named(inputs, weight.name);
+    if (set[input]) reject("{} is given twice", inputs.describe(input));
+    Array values = with_type_resolved(std::move(weight), inputs[input].type.element());
+    type_as_argument(inputs, input, values);
+    set[input] = engine::Value::on_host(std::move(values));
+  }
+  return set;
+}
+
+WeightStore::WeightStore(std::size_t input_count) : is_folded(input_count) {
   current_ = sets_.emplace_back(std::make_unique<const WeightSet>(input_count)).get();
 }
 
-void WeightStore::bind(const std::vector<Change>& changes) {
+void WeightStore::bind(const WeightSet& changes) {
   const std::scoped_lock lock(mutex_);
   auto next = std::make_unique<WeightSet>(*current_.load());
-  for (const auto& [input, weight] : changes) (*next)[input] = weight;
+  for (std::size_t input = 0; input < changes.size(); ++input) {
+    if (changes[input]) (*next)[input] = changes[input];
+  }
   current_ = sets_.emplace_back(std::move(next)).get();
   free_unused_sets();
 }

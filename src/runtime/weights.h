@@ -4,10 +4,10 @@
 #include <cstddef>
 #include <memory>
 #include <mutex>
-#include <utility>
 #include <vector>
 
 #include "engine/engine.h"
+#include "pjrun/array_file.h"
 
 namespace pjrun {
 
@@ -17,17 +17,22 @@ using WeightSet = std::vector<std::shared_ptr<const engine::Value>>;
 /// The inputs that are not bound.
 std::vector<std::size_t> free_inputs_of(const WeightSet& weights);
 
+/// Each array at the input that it names, by path or as "arr_N", checked against it.
+WeightSet weights_by_input(const Leaves& inputs, std::vector<NamedArray> weights);
+
 /// A function's weights, which one thread may change while others run.
 ///
 /// Each change makes a new set. A reader announces the set that it uses, as a hazard pointer, and
 /// the writer frees the others. So readers never lock, allocate or free.
 class WeightStore {
  public:
-  using Change = std::pair<std::size_t, std::shared_ptr<const engine::Value>>;
-
   explicit WeightStore(std::size_t input_count);
 
-  void bind(const std::vector<Change>& changes);
+  /// Inputs that are null in `changes` stay as they are.
+  void bind(const WeightSet& changes);
+
+  /// Set before any other thread has the store.
+  std::vector<bool> is_folded;
 
   class Reader {
    public:

@@ -74,6 +74,18 @@ static void fixes_symbolic_shapes(const pjrun_runtime* runtime) {
   pjrun_function_free(fixed);
 }
 
+static void folds_and_maps_weights(const pjrun_runtime* runtime) {
+  const char* const weights = "dense.weights.safetensors";
+  pjrun_function* mapped = NULL;
+  pjrun_function* folded = NULL;
+  OK(pjrun_load(runtime, "dense.jaxexport", PJRUN_ENGINE_AUTO, &mapped));
+  OK(pjrun_function_bind_mapped(mapped, weights));
+  OK(pjrun_load_folded(runtime, "dense.jaxexport", weights, PJRUN_ENGINE_AUTO, &folded));
+  CHECK(gives(pjrun_function_bind_mapped(folded, weights), PJRUN_FAILED_PRECONDITION, "folded"));
+  pjrun_function_free(mapped);
+  pjrun_function_free(folded);
+}
+
 static void refuses_bad_input(const pjrun_runtime* runtime) {
   pjrun_function* function = NULL;
   CHECK(gives(pjrun_load(runtime, "absent", PJRUN_ENGINE_AUTO, &function), PJRUN_NOT_FOUND,
@@ -97,8 +109,9 @@ int main(int argc, char** argv) {
   OK(pjrun_runtime_create(&options, &runtime));
   feeds_back_with_a_weight(runtime);
   fixes_symbolic_shapes(runtime);
+  folds_and_maps_weights(runtime);
   refuses_bad_input(runtime);
   pjrun_runtime_free(runtime);
-  CHECK(choices == 2);
+  CHECK(choices == 4);
   return 0;
 }

@@ -22,6 +22,14 @@ def test_gives_jaxs_results(pjrun, name):
     check_emitted_c(pjrun, *PROGRAMS[name])
 
 
+@pytest.mark.parametrize("name", ["model.h", "model.o"])
+def test_never_replaces_the_model(pjrun, name):
+    model = export(jnp.sin, np.float32(1)).serialize()
+    (pjrun.folder / name).write_bytes(model)
+    assert "replace the model" in pjrun.command("compile", name, "--emit", "c", "-o", name).stderr
+    assert (pjrun.folder / name).read_bytes() == model
+
+
 def test_users_names_stay_text(pjrun):
     tree = {"*/ #error": np.ones(2, np.float32), "int": np.ones(1, np.float32)}
     require_quiet_success(emit(pjrun, export(lambda x: x, tree)))

@@ -20,6 +20,12 @@ def in_a_loop(step):
     return lambda x, w: lax.fori_loop(0, 3, lambda _, x: step(x, w), x)
 
 
+def with_specials(x):
+    """Rows with ties, two NaNs of either sign, nothing but an infinity, and only negatives."""
+    x = jnp.round(x).at[0, 5].set(np.nan).at[0, 9].set(np.nan).at[1, 60].set(-np.nan)
+    return x.at[2].set(-np.inf).at[3].set(np.inf).at[4].add(-100)
+
+
 LAST = ("NHWC", "HWIO", "NHWC")
 PROGRAMS = {
     "product": (jnp.matmul, (37, 300), (300, 70)),
@@ -34,6 +40,8 @@ PROGRAMS = {
     "scattered_terms": (lambda a, b: jnp.einsum("aib,bja->ij", a, b), (5, 30, 6), (6, 31, 5)),
     "outer_product": (lambda a, b: lax.dot_general(a, b, (((), ()), ((), ()))), (), (9,)),
     "tiny_vector": (lambda a, x: x @ (a @ x * a), (6, 6), (6,)),
+    "tiny_products": (lambda a, b: a @ b @ b.T @ a.T, (5, 6), (6, 9)),
+    "tiny_product_of_infinities": (lambda a, b: a.at[0, 0].set(np.inf) @ b, (3, 3), (3, 3)),
     "product_in_a_loop": (in_a_loop(lambda x, w: jnp.tanh(x @ w / 8)), (20, 40), (40, 40)),
     "lapack_in_a_loop": (in_a_loop(lambda x, _: x + jnp.linalg.eigvalsh(x)[0] / 9), "spd 5", (1,)),
     "product_gradient": (jax.grad(lambda w, x: jnp.tanh(x @ w / 8).sum()), (60, 50), (45, 60)),
@@ -56,6 +64,40 @@ PROGRAMS = {
     "sum_of_all": (jnp.sum, "unit 70 1031"),
     "sum_of_a_middle_axis": (lambda x: x.sum(1), "unit 3 2000 5"),
     "sum_of_columns": (lambda x: x.sum((0, 1)), "unit 3 1237 9"),
+    "sum_of_long_columns": (lambda x: x.sum(0), "unit 1100 3 100"),
+    "narrow_convolution": (convolution(LAST, (1, 1), "VALID"), (9, 7, 6, 4), (4, 5, 4, 20)),
+    "narrow_convolution_1d": (convolution(None, (1,), "VALID"), (9, 6, 8), (20, 6, 6)),
+    "transposes": (lambda x: (x.T, x.transpose(0, 2, 1), x[0].T.astype("float16")), (3, 37, 50)),
+    "vector_by_computed_matrix": (lambda x, w: (x @ (w * w), (w + 1).T @ x), (75,), (75, 90)),
+    "vector_by_a_passed_matrix": (lambda x, w: jax.jit(jnp.matmul)(x, w[1]), (600,), (2, 600, 20)),
+    "vectors_in_a_batch": (
+        lambda q, k: jnp.einsum("hs,shd->dh", jnp.einsum("hd,shd->hs", q, k), k),
+        (3, 20),
+        (90, 3, 20),
+    ),
+    "vectors_with_scattered_axes": (
+        lambda m, v: jnp.einsum("ibkja,abi->kji", m, v),
+        (3, 7, 5, 6, 9),
+        (9, 7, 3),
+    ),
+    "large_transposes": (
+        lambda x: (x[0].T + x[1].T, x.transpose(0, 2, 1), x.transpose(2, 0, 1)),
+        (2, 131, 150),
+    ),
+    "extremes_of_rows": (
+        lambda x: (with_specials(x).max(1), with_specials(x).min(1), x.max(initial=9)),
+        (8, 70),
+    ),
+    "argmax_of_rows": (lambda x: (with_specials(x).argmax(1), with_specials(x).argmin(1)), (8, 70)),
+    "argmax_of_columns": (
+        lambda x: (
+            with_specials(x).T.argmax(0),
+            x.astype("int8").argmin(1),
+            (x > 1).argmax(1),
+            x.astype("bfloat16").argmax(),
+        ),
+        (40, 70),
+    ),
     "extremes_of_columns": (lambda x: (x.at[99, 2].set(np.nan).max(0), x.min(0)), (301, 16)),
     "batch_of_tiny_products": (jnp.matmul, (500, 3, 3), (500, 3, 3)),
     "sum_of_equal_values": (lambda x: x.sum(0), np.full((300_001, 2), 0.1, np.float32)),

@@ -23,6 +23,8 @@ void check_product(const ProductSizes& sizes, std::mt19937& random) {
     return offset_of(sizes.blocks, block) + row * sizes.rows.stride + offset_of(sizes.terms, term);
   };
   const auto in_b = [&](std::int64_t block, std::int64_t term, std::int64_t column) {
+    if (const std::int64_t width = sizes.b_term_stride; sizes.b_column_stride == 0)
+      return (column / width * sizes.term_count() + term) * width + column % width;
     return block * sizes.b_block_stride + term * sizes.b_term_stride +
            column * sizes.b_column_stride;
   };
@@ -67,6 +69,21 @@ TEST(MatrixProducts, AreRightForEveryWidthLayoutAndInstructionSet) {
                           .b_column_stride = is_transposed ? runs * run : 1};
     check_product<float>(sizes, random);
     sizes.element_bytes = 8;
+    check_product<double>(sizes, random);
+  }
+}
+
+TEST(MatrixProducts, ReadPanelsInPlace) {
+  std::mt19937 random(2);
+  for (const std::int64_t terms : {1, 70, 300}) {
+    ProductSizes sizes = {.element_bytes = 4,
+                          .rows = {13, terms},
+                          .terms = {{{}, {terms, 1}}},
+                          .columns = 192,
+                          .b_term_stride = laid_out_panel_bytes / 4};
+    check_product<float>(sizes, random);
+    sizes.element_bytes = 8;
+    sizes.b_term_stride /= 2;
     check_product<double>(sizes, random);
   }
 }

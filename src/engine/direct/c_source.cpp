@@ -9,6 +9,7 @@
 #include "base/fail.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "engine/direct/code_image.h"
 #include "engine/direct/linkable_object.h"
 #include "engine/direct/plan.h"
 #include "engine/direct/processor.h"
@@ -18,7 +19,7 @@ namespace {
 
 constexpr std::string_view header_text =
     R"(/* Made by pjrun. Link with the object file beside this, and with libm.
-   It needs a processor with: {features}. */
+   It needs {stack} bytes of stack, and a processor with: {features}. */
 #ifndef PJRUN_MODEL_{name}_H
 #define PJRUN_MODEL_{name}_H
 
@@ -79,19 +80,20 @@ std::string c_type_of(ElementType element) {
 
 class HeaderWriter {
  public:
-  HeaderWriter(const Plan& plan, const Program& program, const std::string& name)
+  HeaderWriter(const Plan& plan, const Program& program, std::span<const std::size_t> inputs,
+               const std::string& name)
       : name_(name), size_(plan.scratch_size()) {
     const Signature& signature = program.info().signature;
     parameters_.push_back(name + "_workspace* workspace");
-    for (std::size_t i = 0; i < signature.inputs.size(); ++i)
+    for (const std::size_t i : inputs)
       add_input(signature.inputs[i], std::ranges::binary_search(program.used_inputs(), i));
     for (const Leaf& output : signature.outputs) add_output(output);
     for (const Step* step : *plan.steps())
       step->kernel() != nullptr ? add(*step->kernel()) : add(*step->copy());
   }
 
-  std::string text(std::span<const std::string> features) const {
-    return fmt::format(header_text, fmt::arg("name", name_),
+  std::string text(std::span<const std::string> features, std::size_t stack_bytes) const {
+    return fmt::format(header_text, fmt::arg("name", name_), fmt::arg("stack", stack_bytes),
                        fmt::arg("features", fmt::join(features, " ")),
                        fmt::arg("size", std::max(size_, buffer_alignment)),
                        fmt::arg("parameters", fmt::join(parameters_, ",\n    ")),
@@ -202,7 +204,8 @@ class HeaderWriter {
 
 }  // namespace
 
-CSource to_c(std::string_view plan_bytes, const Program& program, const std::string& name,
+CSource to_c(std::string_view plan_bytes, const Program& program,
+             std::span<const std::size_t> inputs, const std::string& name,
              std::span<const std::string> features) {
   const Plan& plan = verified_plan(plan_bytes);
   if (plan.host_calls() != nullptr && plan.host_calls()->size() != 0) {
@@ -212,9 +215,15 @@ CSource to_c(std::string_view plan_bytes, const Program& program, const std::str
   if (plan.objects()->size() != 1)
     fail(ErrorCode::unimplemented, "XLA made {} object files of it, and not one",
          plan.objects()->size());
-  return {
-      HeaderWriter(plan, program, name).text(features),
-      make_linkable(view_of(*plan.objects()->Get(0)->bytes()), name, view_of(*plan.constants()))};
+  const std::string_view object = view_of(*plan.objects()->Get(0)->bytes());
+  // The header's function has each kernel's table of buffers on the stack too.
+  std::size_t stack_bytes = host_stack_bytes + CodeImage(object).stack_size();
+  for (const Step* step : *plan.steps()) {
+    if (step->kernel() != nullptr)
+      stack_bytes += 2 * sizeof(void*) * step->kernel()->buffers()->size();
+  }
+  return {HeaderWriter(plan, program, inputs, name).text(features, stack_bytes),
+          make_linkable(object, name, view_of(*plan.constants()))};
 }
 
 }  // namespace pjrun::direct

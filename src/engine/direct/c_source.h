@@ -13,8 +13,9 @@ struct CSource {
   std::string object;
 };
 
-/// A plan that makes no custom call, as a function NAME_run. `features` are listed for the reader.
-CSource to_c(std::string_view plan, const Program& program, const std::string& name,
-             std::span<const std::string> features);
+/// A plan that makes no custom call, as a function NAME_run that takes `inputs`. `features` are
+/// listed for the reader.
+CSource to_c(std::string_view plan, const Program& program, std::span<const std::size_t> inputs,
+             const std::string& name, std::span<const std::string> features);
 
 }  // namespace pjrun::direct

@@ -14,9 +14,6 @@
 namespace pjrun::direct {
 namespace {
 
-// For pjrun's own frames, and those of the C library's functions.
-constexpr std::size_t host_stack_bytes = 4096;
-
 // XLA's calling convention for a kernel.
 struct KernelBuffer {
   std::byte* data;

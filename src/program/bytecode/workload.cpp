@@ -61,6 +61,8 @@ Workload measure_workload(const Module& module) {
       workload.multiply_adds +=
           count(shape(op.results[0])) * count(left) /
           count(without_axes(left, properties.integers("lhs_contracting_dimensions")));
+    } else if (op.is("dot_v1") && !shape(op.operands[0]).empty()) {
+      workload.multiply_adds += count(shape(op.results[0])) * count({shape(op.operands[0]).back()});
     } else if (op.is("convolution_v1")) {
       workload.multiply_adds +=
           count(shape(op.results[0])) *

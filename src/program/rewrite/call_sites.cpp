@@ -68,6 +68,14 @@ AttributeId with_operand_shifted(Module& module, AttributeId alias) {
   return module.add_attribute("vhlo", out.raw(fields.rest()).bytes());
 }
 
+void call_by_symbol(Module& module, Op& op, std::string_view symbol) {
+  become(module, op, op.name,
+         {{"api_version", make_enum(module, AttributeCode::api_version, original_call_version)},
+          {"backend_config", make_string(module, "")},
+          {"call_target_name", make_string(module, symbol)}});
+  op.attributes.reset();
+}
+
 void redirect(Graph& graph, Op& op, std::size_t site) {
   Module& module = graph.module();
   op.operands.insert(op.operands.begin(), graph.index(static_cast<std::int64_t>(site)).id());
@@ -79,12 +87,9 @@ void redirect(Graph& graph, Op& op, std::size_t site) {
       array_value(module, property(module, op, "output_operand_aliases"));
   for (AttributeId& alias : aliases) alias = with_operand_shifted(module, alias);
   become(module, op, op.name,
-         {{"api_version", make_enum(module, AttributeCode::api_version, original_call_version)},
-          {"backend_config", make_string(module, "")},
-          {"call_target_name", make_string(module, call_site_symbol)},
-          {"operand_layouts", make_array(module, layouts)},
+         {{"operand_layouts", make_array(module, layouts)},
           {"output_operand_aliases", make_array(module, aliases)}});
-  op.attributes.reset();
+  call_by_symbol(module, op, call_site_symbol);
 }
 
 }  // namespace
@@ -94,6 +99,10 @@ std::vector<CallSite> extract_call_sites(Module& module) {
   rewrite_ops(module, [&](Graph& graph, Op& op) -> std::optional<Tensors> {
     const std::string_view target = call_target(module, op);
     if (target.empty() || is_xla_target(target)) return std::nullopt;
+    if (target == matrix_product_target) {
+      call_by_symbol(module, op, matrix_product_symbol);
+      return std::nullopt;
+    }
     CallSite site = {std::string(target), array_types(graph.tensors(op.operands)),
                      array_types(graph.tensors(op.results))};
     if (const auto configuration = call_configuration(module, op))

@@ -1,12 +1,14 @@
 #include "program/rewrite/convolution.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "program/rewrite/tensor_ops.h"
 
 namespace pjrun::bytecode {
 namespace {
 
+constexpr std::int64_t rows_in_a_tile = 6;
 constexpr std::int64_t max_window_places = 81;
 constexpr std::int64_t max_patch_elements = std::int64_t{1} << 22;
 
@@ -50,10 +52,14 @@ bool Convolution::has_few_patches() const {
   return element_count(window_) <= max_window_places && positions() * terms() <= max_patch_elements;
 }
 
-Tensor Convolution::weights() const {
+Tensor Convolution::ordered_kernel() const {
   Shape order = axes("kernel_input_feature", "kernel", "kernel_output_feature");
   std::rotate(order.begin(), order.begin() + 1, order.end() - 1);
-  return reshape(transpose(kernel_, order), {terms(), output_sizes_.back()});
+  return transpose(kernel_, order);
+}
+
+Tensor Convolution::weights() const {
+  return reshape(ordered_kernel(), {terms(), output_sizes_.back()});
 }
 
 Tensor Convolution::arranged(const Tensor& product) const {
@@ -94,7 +100,21 @@ ProductSizes Convolution::sizes_over(const Tensor& padded_input) const {
     // A row of the window is one run of memory.
     sizes.terms[1].count *= window_[1];
   }
+  if (has_batch_as_rows()) std::swap(sizes.blocks[0], sizes.rows);
   return sizes;
+}
+
+bool Convolution::has_batch_as_rows() const {
+  const std::int64_t width = output_sizes_[window_.size()];
+  return width < rows_in_a_tile && output_sizes_[0] > width;
+}
+
+Tensor Convolution::arranged_in_place(const Tensor& product) const {
+  if (!has_batch_as_rows()) return arranged(product);
+  Shape swapped(output_sizes_.size());
+  std::iota(swapped.begin(), swapped.end(), 0);
+  std::swap(swapped[0], swapped[window_.size()]);
+  return arranged(transpose(reshape(product, picked(output_sizes_, swapped)), swapped));
 }
 
 Tensor Convolution::patches() const {

@@ -11,6 +11,8 @@ class Convolution {
   Convolution(const Op& op, const Tensor& input, const Tensor& kernel);
 
   bool is_product() const;
+  /// [places..., channels, features]
+  Tensor ordered_kernel() const;
   /// [terms, features]
   Tensor weights() const;
   /// Gives the product the result's axes.
@@ -22,6 +24,8 @@ class Convolution {
   /// [batch, places..., channels]
   Tensor padded_input() const;
   ProductSizes sizes_over(const Tensor& padded_input) const;
+  /// `arranged`, for the product of those sizes.
+  Tensor arranged_in_place(const Tensor& product) const;
 
   /// Each place in the window is a slice in the program, and a copy of the input in memory.
   bool has_few_patches() const;
@@ -30,6 +34,8 @@ class Convolution {
 
  private:
   Shape axes(const std::string& first, const std::string& spatial, const std::string& last) const;
+  /// The kernel takes several rows at a time, which a narrow result has only along its batch.
+  bool has_batch_as_rows() const;
   std::int64_t positions() const;
   std::int64_t terms() const;
 

@@ -35,7 +35,7 @@ Tensor rounded_to_odd(const Pair& sum) {
 }
 
 /// Into halves of 26 bits.
-Pair split(const Tensor& x) {
+Pair halves_of(const Tensor& x) {
   const Tensor high = bitcast((bitcast(x, int64) + 0x1p26) & -0x1p27, float64);
   return {high, x - high};
 }
@@ -43,8 +43,8 @@ Pair split(const Tensor& x) {
 Tensor in_float64(const Tensor& a, const Tensor& b, const Tensor& c) {
   // The select also keeps this product from being fused.
   const Tensor product = where(is_finite(a * b), a * b, 0);
-  const Pair x = split(a);
-  const Pair y = split(b);
+  const Pair x = halves_of(a);
+  const Pair y = halves_of(b);
   const Tensor error =
       (((x.high * y.high - product) + x.high * y.low) + x.low * y.high) + x.low * y.low;
   const Pair sum = exact_sum(c, product);

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <bit>
-#include <numeric>
 #include <unordered_map>
 
 #include "program/call_site.h"
 #include "program/rewrite/convolution.h"
-#include "program/rewrite/tensor_ops.h"
+#include "program/rewrite/dataflow.h"
+#include "program/rewrite/tiny_products.h"
 
 namespace pjrun::bytecode {
 namespace {
@@ -15,65 +15,7 @@ namespace {
 // Below these, XLA's own code is as fast as a call or a loop.
 constexpr std::int64_t fewest_multiply_adds_in_line = 500;
 constexpr std::int64_t fewest_multiply_adds_otherwise = 16 * 16 * 16 + 1;
-
-constexpr std::int64_t longest_tiny_vector = 8;
-constexpr std::int64_t longest_tiny_side = 16;
-constexpr std::int64_t most_tiny_multiply_adds = 1100;
-constexpr std::int64_t shortest_long_batch = 16;
-constexpr std::int64_t longest_side_in_long_batch = 4;
-
-/// The type that the op's sums can be kept in, if it is one that pjrun computes.
-std::optional<ElementType> working_type(const Tensors& operands, const Tensor& result) {
-  const auto widened = [](const Tensor& x) {
-    return x.element() == ElementType::bfloat16 || x.element() == ElementType::float16
-               ? ElementType::float32
-               : x.element();
-  };
-  const ElementType element = widened(result);
-  const auto fits = [&](const Tensor& x) {
-    return widened(x) == element && element_count(x.shape()) != 0;
-  };
-  const bool is_real = element == ElementType::float32 || element == ElementType::float64;
-  return is_real && operands.size() == 2 && fits(result) && std::ranges::all_of(operands, fits)
-             ? std::optional(element)
-             : std::nullopt;
-}
-
-/// The barrier keeps XLA from skipping a rounding to 16 bits, which JAX makes here.
-Tensor rounded(const Tensor& x) {
-  return byte_size(x.element()) == 2 ? unary("optimization_barrier_v1", x) : x;
-}
-
-/// A tensor seen as three axes, each a group of its own.
-struct Grouped {
-  Tensor tensor;
-  std::array<Shape, 3> groups;
-
-  std::int64_t count(std::size_t group) const {
-    return element_count(picked(tensor.shape(), groups.at(group)));
-  }
-
-  Tensor copied() const {
-    return reshape(transpose(tensor, joined(joined(groups[0], groups[1]), groups[2])),
-                   {count(0), count(1), count(2)});
-  }
-
-  /// Whether each group can be stepped through with one stride.
-  bool is_strided() const {
-    const auto has_gap = [](const Shape& axes) {
-      return std::ranges::adjacent_find(axes, [](auto a, auto b) { return b != a + 1; }) !=
-             axes.end();
-    };
-    return std::ranges::none_of(groups, has_gap);
-  }
-
-  ProductAxis axis(std::size_t group) const {
-    if (groups.at(group).empty()) return {};
-    return {count(group), stride_of(tensor, groups[group].back())};
-  }
-
-  Grouped in_order() const { return {copied(), {{{0}, {1}, {2}}}}; }
-};
+constexpr std::int64_t fewest_elements_summed_in_place = 4096;
 
 Tensor by_rows(const Tensor& a, const Tensor& b) {
   const std::int64_t count = a.size(0) * a.size(1);
@@ -87,106 +29,84 @@ Tensor by_rows(const Tensor& a, const Tensor& b) {
       })[0];
 }
 
-/// XLA's code for a vector would read it whole just after it was written in pieces, which stalls.
-Tensor term_by_term(const Tensor& a, const Tensor& b) {
-  Tensor sum = slice(a, 2, 0, 1) * slice(b, 1, 0, 1);
-  for (std::int64_t k = 1; k < a.size(2); ++k)
-    sum = sum + slice(a, 2, k, k + 1) * slice(b, 1, k, k + 1);
-  // Otherwise each use would compute it again.
-  return unary("optimization_barrier_v1", sum);
-}
-
-/// XLA's code for a tiny product takes the columns in pieces, each a power of two. With zeros added
-/// there is one piece.
-Tensor in_whole_vectors(const Tensor& a, const Tensor& b) {
-  const std::int64_t columns = b.size(2);
-  const auto lanes = static_cast<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(columns)));
-  const Tensor wide = pad(reshape(b, {b.size(1), columns}), {0, 0}, {0, lanes - columns}, {0, 0});
-  const Tensor product = matrix_product(reshape(a, {a.size(1), a.size(2)}), wide);
-  // Otherwise XLA would take the zeros out again.
-  return slice(unary("optimization_barrier_v1", product), 1, 0, columns);
-}
-
-/// For a product whose operands can stay in registers.
-std::optional<Tensor> multiply_tiny(const Grouped& a, const Grouped& b) {
-  const auto [narrowest, widest] = std::minmax({a.count(1), a.count(2), b.count(2)});
-  if (a.count(2) == 1 || widest > longest_tiny_side) return std::nullopt;
-  // A long batch is vectorised across its matrices.
-  const bool is_long_batch =
-      a.count(0) >= shortest_long_batch && widest <= longest_side_in_long_batch;
-  if (is_long_batch || (narrowest == 1 && widest <= longest_tiny_vector))
-    return term_by_term(a.copied(), b.copied());
-  if (narrowest == 1 || a.count(0) != 1 ||
-      a.count(1) * a.count(2) * b.count(2) > most_tiny_multiply_adds)
-    return std::nullopt;
-  return in_whole_vectors(a.copied(), b.copied());
+/// [batch, others, terms] times [batch, 1, terms], as a sum over the matrix in its own order.
+Tensor sum_in_place(const Grouped& matrix, const Tensor& vector) {
+  const Shape shape = matrix.tensor.shape();
+  const auto& [batch, others, terms] = matrix.groups;
+  const Shape shared = joined(batch, terms);
+  const Tensor weights = broadcast(reshape(vector, picked(shape, shared)), shape, shared);
+  const Shape kept = without_axes(axes_of(matrix.tensor), terms);
+  Shape order;
+  for (const std::int64_t axis : joined(batch, others))
+    order.push_back(std::ranges::find(kept, axis) - kept.begin());
+  return transpose(reduce("add_v1", matrix.tensor * weights, terms, 0), order);
 }
 
 class ProductRewriter {
  public:
-  explicit ProductRewriter(Products method) : method_(method) {}
+  ProductRewriter(const Module& module, Products method) : dataflow_(module), method_(method) {}
 
   std::optional<Tensors> operator()(Graph& graph, const Op& op) {
     if (op.is("transpose_v1")) {
       transposes_[op.results.at(0)] = {op.operands.at(0),
                                        Properties(graph.module(), op).integers("permutation")};
     }
-    if (!op.is("dot_general_v2") && !op.is("dot_v1") && !op.is("convolution_v1"))
-      return std::nullopt;
-    Tensors operands = graph.tensors(op.operands);
-    const Tensor result(graph, op.results.at(0));
-    const std::optional<ElementType> element = working_type(operands, result);
-    if (!element) return std::nullopt;
-    // If the op is kept, XLA drops these.
-    for (Tensor& operand : operands) operand = convert(rounded(operand), *element);
-    const std::optional<Tensor> product =
-        op.is("convolution_v1") ? convolve(op, operands) : multiply(op, operands);
-    if (!product) return std::nullopt;
-    return Tensors{rounded(convert(reshape(*product, result.shape()), result.element()))};
+    if (op.is("reshape_v1"))
+      reshapes_[op.results.at(0)] = before_reshape({graph, op.operands.at(0)}).id();
+    return in_working_type(graph, op, [&](const Tensors& x) {
+      return op.is("convolution_v1") ? convolve(op, x) : multiply(op, x);
+    });
   }
 
  private:
+  /// The kernel sees only memory. A loop that writes a reshape divides its indices, and is not
+  /// vectorised.
+  Tensor before_reshape(const Tensor& x) const {
+    const auto found = reshapes_.find(x.id());
+    return found == reshapes_.end() ? x : Tensor(x.graph(), found->second);
+  }
+
   /// The result is [blocks, rows, columns].
   Tensor call(const ProductSizes& sizes, const Tensor& a, const Tensor& b) const {
     Graph& graph = a.graph();
-    Module& module = graph.module();
     const auto fields =
         std::bit_cast<std::array<std::int64_t, sizeof sizes / sizeof(std::int64_t)>>(sizes);
-    const Tensors operands = {graph.constant(Array({std::ssize(fields)}, fields)), a, b};
-    const Tensor result =
-        graph.value("custom_call_v1", operands,
-                    {{sizes.block_count(), sizes.rows.count, sizes.columns}, a.element()});
-    const auto row_major = [&](const Tensors& tensors) {
-      std::vector<AttributeId> layouts;
-      for (const Tensor& x : tensors) {
-        const Shape axes = axes_of(x);
-        layouts.push_back(make_layout(module, {axes.rbegin(), axes.rend()}));
-      }
-      return make_array(module, layouts);
+    const Tensors operands = {graph.constant(Array({std::ssize(fields)}, fields)),
+                              before_reshape(a), before_reshape(b)};
+    return custom_call(matrix_product_target, operands,
+                       {{{sizes.block_count(), sizes.rows.count, sizes.columns}, a.element()}})[0];
+  }
+
+  Grouped before_transpose(const Grouped& operand) const {
+    const auto found = transposes_.find(operand.tensor.id());
+    if (found == transposes_.end()) return operand;
+    Grouped source = {{operand.tensor.graph(), found->second.first}, operand.groups};
+    for (Shape& axes : source.groups) axes = picked(found->second.second, axes);
+    return source;
+  }
+
+  /// XLA's code for a matrix and a vector is good, except that it reads a matrix that it has to
+  /// compute down the columns, and that it transposes a batch of them first.
+  std::optional<Tensor> multiply_by_vector(const Grouped& a, const Grouped& b) const {
+    const bool is_left = b.count(2) != 1;
+    const auto as_matrix = [](Grouped x, bool swaps) {
+      if (swaps) std::swap(x.groups[1], x.groups[2]);
+      return x;
     };
-    const bool in_line = method_ == Products::called_in_line;
-    const AttributeId none = make_array(module, {});
-    become(module, graph.last_op(), "custom_call_v1",
-           {{"api_version", make_enum(module, AttributeCode::api_version,
-                                      in_line ? original_call_version : ffi_call_version)},
-            {"backend_config", in_line ? make_string(module, "") : make_dictionary(module, {})},
-            {"call_target_name",
-             make_string(module, in_line ? matrix_product_symbol : matrix_product_target)},
-            {"called_computations", none},
-            {"has_side_effect", make_enum(module, AttributeCode::boolean, 0)},
-            {"operand_layouts", row_major(operands)},
-            {"output_operand_aliases", none},
-            {"result_layouts", row_major({result})}});
-    return result;
+    const Grouped matrix = before_transpose(as_matrix(is_left ? b : a, is_left));
+    if (element_count(matrix.tensor.shape()) < fewest_elements_summed_in_place ||
+        matrix.count(1) == 1 || matrix.count(2) == 1)
+      return std::nullopt;
+    const bool is_along_rows =
+        std::ranges::count(matrix.groups[2], std::ssize(matrix.tensor.shape()) - 1) != 0;
+    if (matrix.count(0) == 1 && (is_along_rows || dataflow_.is_in_memory(matrix.tensor.id())))
+      return std::nullopt;
+    return sum_in_place(matrix, as_matrix(is_left ? a : b, !is_left).copied());
   }
 
   /// Reads the operand in place if it can, through a transpose too.
   Grouped strided(const Grouped& operand) const {
-    if (const auto found = transposes_.find(operand.tensor.id()); found != transposes_.end()) {
-      Grouped source = {{operand.tensor.graph(), found->second.first}, operand.groups};
-      for (Shape& axes : source.groups) axes = picked(found->second.second, axes);
-      if (source.is_strided()) return source;
-    }
+    if (Grouped source = before_transpose(operand); source.is_strided()) return source;
     return operand.is_strided() ? operand : operand.in_order();
   }
 
@@ -195,7 +115,8 @@ class ProductRewriter {
     if (method_ == Products::by_rows) return by_rows(left.copied(), right.copied());
     const Grouped a = strided(left);
     const bool is_tiny = right.count(1) * right.count(2) <= 32 * 32;
-    const Grouped b = is_tiny ? right.in_order() : strided(right);
+    const bool in_panels = is_in_panels(right);
+    const Grouped b = in_panels ? right : is_tiny ? right.in_order() : strided(right);
     return call({.element_bytes = static_cast<std::int64_t>(byte_size(a.tensor.element())),
                  .blocks = {{{}, a.axis(0)}},
                  .rows = a.axis(1),
@@ -203,29 +124,14 @@ class ProductRewriter {
                  .columns = b.count(2),
                  .b_block_stride = b.axis(0).stride,
                  .b_term_stride = b.axis(1).stride,
-                 .b_column_stride = b.axis(2).stride},
+                 .b_column_stride = in_panels ? 0 : b.axis(2).stride},
                 a.tensor, b.tensor);
   }
 
   std::optional<Tensor> multiply(const Op& op, const Tensors& x) const {
-    const Module& module = x[0].graph().module();
-    std::array<Shape, 2> batch;
-    std::array<Shape, 2> terms = {Shape{std::ssize(x[0].shape()) - 1}, Shape{0}};
-    if (op.is("dot_general_v2")) {
-      const Properties properties(module, op);
-      // An algorithm asks for another precision.
-      if (try_open(module, properties["lhs_component_count"], AttributeCode::integer))
-        return std::nullopt;
-      batch = {properties.integers("lhs_batching_dimensions"),
-               properties.integers("rhs_batching_dimensions")};
-      terms = {properties.integers("lhs_contracting_dimensions"),
-               properties.integers("rhs_contracting_dimensions")};
-    }
-    const auto others = [&](std::size_t side) {
-      return without_axes(axes_of(x[side]), joined(batch[side], terms[side]));
-    };
-    const Grouped a = {x[0], {batch[0], others(0), terms[0]}};
-    const Grouped b = {x[1], {batch[1], terms[1], others(1)}};
+    const auto operands = group_operands(op, x);
+    if (!operands) return std::nullopt;
+    const auto& [a, b] = *operands;
     const std::int64_t fewest = method_ == Products::called_in_line
                                     ? fewest_multiply_adds_in_line
                                     : fewest_multiply_adds_otherwise;
@@ -235,8 +141,8 @@ class ProductRewriter {
     const std::int64_t narrowest = std::min({a.count(1), a.count(2), b.count(2)});
     // The plugin pays for each product of a batch, where a kernel is one loop.
     const std::int64_t batch_size = method_ == Products::called_on_pool ? a.count(0) : 1;
-    if (narrowest == 1 || batch_size * a.count(1) * a.count(2) * b.count(2) < fewest)
-      return std::nullopt;
+    if (narrowest == 1) return multiply_by_vector(a, b);
+    if (batch_size * a.count(1) * a.count(2) * b.count(2) < fewest) return std::nullopt;
     return multiply(a, b);
   }
 
@@ -245,7 +151,7 @@ class ProductRewriter {
     if (!convolution.is_product()) return std::nullopt;
     if (method_ != Products::by_rows && convolution.can_read_in_place()) {
       const Tensor input = convolution.padded_input();
-      return convolution.arranged(
+      return convolution.arranged_in_place(
           call(convolution.sizes_over(input), input, convolution.weights()));
     }
     if (method_ == Products::called_on_pool || !convolution.has_few_patches()) return std::nullopt;
@@ -253,15 +159,17 @@ class ProductRewriter {
                                          {convolution.weights(), {{{}, {0}, {1}}}}));
   }
 
+  Dataflow dataflow_;
   Products method_;
   /// For each transposed value, its source and the permutation.
   std::unordered_map<ValueId, std::pair<ValueId, Shape>> transposes_;
+  std::unordered_map<ValueId, ValueId> reshapes_;
 };
 
 }  // namespace
 
 void rewrite_products(Module& module, Products method) {
-  rewrite_ops(module, ProductRewriter(method));
+  rewrite_ops(module, ProductRewriter(module, method));
 }
 
 }  // namespace pjrun::bytecode

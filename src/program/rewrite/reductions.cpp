@@ -1,6 +1,7 @@
 #include "program/rewrite/reductions.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "program/bytecode/workload.h"
 #include "program/rewrite/tensor_ops.h"
@@ -11,15 +12,19 @@ namespace {
 // Adding this many equal float32 values one by one errs by 4e-6.
 constexpr std::int64_t longest_plain_sum = 512;
 
+constexpr std::int64_t shortest_extreme_by_integers = 64;
+
 // Below these, a reduction across rows is unrolled or stays in the nearest cache.
 constexpr std::int64_t fewest_folded_elements = 2048;
 constexpr std::int64_t shortest_folded_row = 8;
-constexpr std::int64_t fold_ways = 8;
+// XLA computes a value inside a loop that reads it up to 15 times. The first fold should take in
+// what it reads, but later ones would then read more rows at once than the processor can prefetch.
+constexpr std::int64_t first_fold_ways = 8;
+constexpr std::int64_t later_fold_ways = 16;
 
 /// Shortens an axis by combining its slices, which reads memory in order. XLA would go down each
 /// column.
-Tensor fold(std::string_view combiner, const Tensor& x, std::int64_t axis) {
-  const std::int64_t ways = std::min(fold_ways, x.size(axis));
+Tensor fold(std::string_view combiner, const Tensor& x, std::int64_t axis, std::int64_t ways) {
   const std::int64_t part = x.size(axis) / ways;
   Tensor folded = slice(x, axis, 0, part);
   for (std::int64_t i = 1; i < ways; ++i)
@@ -28,13 +33,16 @@ Tensor fold(std::string_view combiner, const Tensor& x, std::int64_t axis) {
 }
 
 /// Down to a size of 1. What a fold leaves over is folded apart, and joined at the end.
-Tensor fold_whole(std::string_view combiner, const Tensor& x, std::int64_t axis) {
+Tensor fold_whole(std::string_view combiner, const Tensor& x, std::int64_t axis,
+                  std::int64_t ways = first_fold_ways) {
   const std::int64_t size = x.size(axis);
   if (size == 1) return x;
-  const Tensor most = fold_whole(combiner, fold(combiner, x, axis), axis);
-  if (size < fold_ways || size % fold_ways == 0) return most;
-  return binary(combiner, most,
-                fold(combiner, slice(x, axis, size - size % fold_ways, size), axis));
+  if (size <= ways) return fold(combiner, x, axis, size);
+  const Tensor most = fold_whole(combiner, fold(combiner, x, axis, ways), axis, later_fold_ways);
+  const std::int64_t rest = size % ways;
+  return rest == 0 ? most
+                   : binary(combiner, most,
+                            fold(combiner, slice(x, axis, size - rest, size), axis, rest));
 }
 
 /// The barrier keeps XLA from joining the stages again.
@@ -59,6 +67,19 @@ Tensor sum_runs(Tensor x, std::int64_t axis) {
   return partial_sum(reshape(x, shape), axis + 1);
 }
 
+/// A float's maximum, with its care for NaN, is a long chain of steps. An integer's is one.
+Tensor extreme_by_integers(std::string_view combiner, const Tensor& x, const Shape& axes) {
+  const bool is_wide = x.element() == ElementType::float64;
+  const ElementType bits = is_wide ? ElementType::int64 : ElementType::int32;
+  const Tensor lowest = x.graph().full({{}, bits}, -std::ldexp(1.0, is_wide ? 63 : 31));
+  // The integers near both ends are NaN. LLVM does not vectorise a choice of the very end.
+  const Tensor winner = combiner == "maximum_v1" ? !(lowest + 1) : lowest + 1;
+  const Tensor keys = where(equal(x, x), flip_negatives(bitcast(x, bits)), winner);
+  return bitcast(
+      flip_negatives(reduce(combiner, keys, axes, combiner == "maximum_v1" ? lowest : !lowest)),
+      x.element());
+}
+
 }  // namespace
 
 std::optional<Tensors> reduce_in_stages(Graph& graph, Op& op) {
@@ -71,6 +92,10 @@ std::optional<Tensors> reduce_in_stages(Graph& graph, Op& op) {
       stride_of(x, axes.back()) >= shortest_folded_row) {
     for (const std::int64_t axis : axes) x = fold_whole(combiner, x, axis);
   }
+  if (combiner != "add_v1" &&
+      element_count(picked(x.shape(), axes)) >= shortest_extreme_by_integers)
+    return Tensors{
+        binary(combiner, extreme_by_integers(combiner, x, axes), Tensor(graph, op.operands[1]))};
   while (combiner == "add_v1" && element_count(picked(x.shape(), axes)) > longest_plain_sum) {
     if (x.size(axes.back()) > longest_plain_sum) {
       x = sum_runs(x, axes.back());

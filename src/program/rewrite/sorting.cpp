@@ -5,6 +5,7 @@
 
 #include "array/element_traits.h"
 #include "base/code_table.h"
+#include "program/rewrite/called_sorts.h"
 #include "program/rewrite/tensor_ops.h"
 
 namespace pjrun::bytecode {
@@ -12,6 +13,8 @@ namespace {
 
 // A network takes n log^2 n steps, so past this the plugin's own sort is faster.
 constexpr std::int64_t max_sorted_length = 1024;
+constexpr std::int64_t shortest_radix_sort = 128;
+constexpr std::int64_t shortest_heap_selection = 128;
 // Selecting takes a pass for each result.
 constexpr std::int64_t max_selected = 64;
 
@@ -67,11 +70,6 @@ Tensors sort_by_network(Tensors operands, std::size_t axis, const Region& is_les
   return operands;
 }
 
-/// Between a float's bits and an integer in the same total order. It is its own inverse.
-Tensor flip_negatives(const Tensor& bits) {
-  return where(bits < 0, (!bits) + -std::ldexp(1.0, traits(bits.element()).bits - 1), bits);
-}
-
 Tensors select_largest(const Tensor& values, std::int64_t count) {
   Graph& graph = values.graph();
   const ElementTraits& element = traits(values.element());
@@ -111,59 +109,85 @@ Tensors select_largest(const Tensor& values, std::int64_t count) {
           found[1]};
 }
 
-Tensors first_along(Tensors sorted, std::size_t axis, std::int64_t count) {
-  for (Tensor& values : sorted) values = slice(values, axis, 0, count);
+std::optional<Tensors> first_along(std::optional<Tensors> sorted, std::size_t axis,
+                                   std::int64_t count) {
+  if (!sorted) return std::nullopt;
+  for (Tensor& values : *sorted) values = slice(values, axis, 0, count);
   return sorted;
 }
 
-std::optional<Tensors> top_k(const Tensor& values, std::int64_t count) {
-  const std::size_t axis = values.shape().size() - 1;
-  if (count <= max_selected) return select_largest(values, count);
-  if (values.size(axis) > max_sorted_length) return std::nullopt;
-  return first_along(sort_by_network({values, values.graph().iota(values.shape(), axis)}, axis,
-                                     descending_order(values)),
-                     axis, count);
-}
+class SortRewriter {
+ public:
+  explicit SortRewriter(Sorting methods) : methods_(methods) {}
 
-/// On the CPU, XLA's own is exact too.
-std::optional<Tensors> approximate_top_k(Graph& graph, const Op& op) {
-  Module& module = graph.module();
-  const Tensors operands = graph.tensors(op.operands);
-  const Tensor& values = operands.at(0);
-  const auto axis = integer_value(
-      module,
-      second_for(dictionary_value(module, call_configuration(module, op).value()), "reduction_dim")
-          .value());
-  if (values.size(axis) > max_sorted_length) return std::nullopt;
-  const TensorType value = {{}, values.element()};
-  const TensorType index = {{}, operands.at(1).element()};
-  const Region comes_first = graph.region({value, value, index, index}, [&](const Tensors& pairs) {
-    const Tensor first =
-        graph.add("call_v1", pairs, {{{}, ElementType::boolean}},
-                  array_value(module, property(module, op, "called_computations")))[0];
-    // XLA would apply a lone call to whole arrays.
-    return Tensors{first & first};
-  });
-  return first_along(sort_by_network({values, operands[1]}, axis, comes_first), axis,
-                     Tensor(graph, op.results.at(0)).size(axis));
-}
+  std::optional<Tensors> operator()(Graph& graph, const Op& op) const {
+    const Properties properties(graph.module(), op);
+    if (op.is("sort_v1")) {
+      const Tensors operands = graph.tensors(op.operands);
+      const auto rank = std::ssize(operands.at(0).shape());
+      const std::size_t axis =
+          (properties.integer("dimension") + rank) % std::max<std::int64_t>(rank, 1);
+      return sort(operands, axis, op.regions.at(0));
+    }
+    if (!methods_.in_loops) return std::nullopt;
+    const std::string_view name =
+        base_name(op) == "composite" ? properties.text("name") : call_target(graph.module(), op);
+    if (name == "chlo.top_k" || name == "mhlo.topk")
+      return top_k({graph, op.operands.at(0)}, Tensor(graph, op.results.at(0)).shape().back());
+    return name == "ApproxTopK" ? approximate_top_k(graph, op) : std::nullopt;
+  }
+
+ private:
+  std::optional<Tensors> sort(const Tensors& operands, std::size_t axis,
+                              const Region& is_less) const {
+    const std::int64_t length = operands.at(0).size(axis);
+    if (methods_.by_kernel && length >= shortest_radix_sort) {
+      if (std::optional<Tensors> sorted = sort_by_radix(operands, axis, is_less)) return sorted;
+    }
+    if (!methods_.in_loops || length > max_sorted_length) return std::nullopt;
+    return sort_by_network(operands, axis, is_less);
+  }
+
+  std::optional<Tensors> top_k(const Tensor& values, std::int64_t count) const {
+    const std::size_t axis = values.shape().size() - 1;
+    if (methods_.by_kernel && count > 1 &&
+        values.size(axis) >= std::max(shortest_heap_selection, 16 * count)) {
+      if (std::optional<Tensors> largest = select_by_heap(values, count)) return largest;
+    }
+    if (count <= max_selected) return select_largest(values, count);
+    return first_along(
+        sort({values, values.graph().iota(values.shape(), axis)}, axis, descending_order(values)),
+        axis, count);
+  }
+
+  /// On the CPU, XLA's own is exact too.
+  std::optional<Tensors> approximate_top_k(Graph& graph, const Op& op) const {
+    Module& module = graph.module();
+    const Tensors operands = graph.tensors(op.operands);
+    const Tensor& values = operands.at(0);
+    const auto axis = integer_value(
+        module, second_for(dictionary_value(module, call_configuration(module, op).value()),
+                           "reduction_dim")
+                    .value());
+    const TensorType value = {{}, values.element()};
+    const TensorType index = {{}, operands.at(1).element()};
+    const Region comes_first =
+        graph.region({value, value, index, index}, [&](const Tensors& pairs) {
+          const Tensor first =
+              graph.add("call_v1", pairs, {{{}, ElementType::boolean}},
+                        array_value(module, property(module, op, "called_computations")))[0];
+          // XLA would apply a lone call to whole arrays.
+          return Tensors{first & first};
+        });
+    return first_along(sort({values, operands[1]}, axis, comes_first), axis,
+                       Tensor(graph, op.results.at(0)).size(axis));
+  }
+
+  Sorting methods_;
+};
 
 }  // namespace
 
-std::optional<Tensors> inline_sorting(Graph& graph, Op& op) {
-  const Properties properties(graph.module(), op);
-  const std::string_view name =
-      base_name(op) == "composite" ? properties.text("name") : call_target(graph.module(), op);
-  if (name == "chlo.top_k" || name == "mhlo.topk")
-    return top_k({graph, op.operands.at(0)}, Tensor(graph, op.results.at(0)).shape().back());
-  if (name == "ApproxTopK") return approximate_top_k(graph, op);
-  if (!op.is("sort_v1")) return std::nullopt;
-  const Tensors operands = graph.tensors(op.operands);
-  const auto rank = std::ssize(operands.at(0).shape());
-  const std::size_t axis =
-      (properties.integer("dimension") + rank) % std::max<std::int64_t>(rank, 1);
-  if (operands[0].size(axis) > max_sorted_length) return std::nullopt;
-  return sort_by_network(operands, axis, op.regions.at(0));
-}
+void rewrite_sorts(Module& module, Sorting methods) { rewrite_ops(module, SortRewriter(methods)); }
 
 }  // namespace pjrun::bytecode

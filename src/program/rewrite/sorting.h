@@ -1,12 +1,16 @@
 #pragma once
 
-#include <optional>
-
-#include "program/rewrite/graph.h"
+#include "program/bytecode/module.h"
 
 namespace pjrun::bytecode {
 
-/// Replaces a sort or a top-k, for which a kernel would need XLA's run-time library, with loops.
-std::optional<Tensors> inline_sorting(Graph& graph, Op& op);
+struct Sorting {
+  /// Sorts and top-k become loops, since a kernel cannot call XLA's run-time library.
+  bool in_loops;
+  /// Long sorts by one key, and long top-k, call pjrun's kernels.
+  bool by_kernel;
+};
+
+void rewrite_sorts(Module& module, Sorting methods);
 
 }  // namespace pjrun::bytecode

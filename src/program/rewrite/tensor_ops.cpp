@@ -1,9 +1,11 @@
 #include "program/rewrite/tensor_ops.h"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include "array/element_traits.h"
+#include "program/call_site.h"
 
 namespace pjrun::bytecode {
 namespace {
@@ -60,6 +62,15 @@ std::int64_t stride_of(const Tensor& x, std::size_t axis) {
   const Shape shape = x.shape();
   return element_count(
       {shape.begin() + static_cast<std::ptrdiff_t>(std::min(axis + 1, shape.size())), shape.end()});
+}
+
+Comparison comparison_of(const Module& module, const Op& op) {
+  const Properties properties(module, op);
+  return {static_cast<Direction>(
+              open(module, properties["comparison_direction"], AttributeCode::comparison_direction)
+                  .varint()),
+          open(module, properties["compare_type"], AttributeCode::comparison_type).varint() ==
+              by_total_order};
 }
 
 Tensor unary(std::string_view name, const Tensor& x) {
@@ -210,6 +221,36 @@ Tensor matrix_product(const Tensor& a, const Tensor& b) {
                          {make_array(module_of(a), {})});
 }
 
+Tensors custom_call(std::string_view target, const Tensors& operands,
+                    const std::vector<TensorType>& results) {
+  Graph& graph = operands.at(0).graph();
+  Module& module = graph.module();
+  const auto row_major = [&](const Tensors& tensors) {
+    std::vector<AttributeId> layouts;
+    for (const Tensor& x : tensors) {
+      const Shape axes = axes_of(x);
+      layouts.push_back(make_layout(module, {axes.rbegin(), axes.rend()}));
+    }
+    return make_array(module, layouts);
+  };
+  Tensors values = graph.add("custom_call_v1", operands, results);
+  const AttributeId none = make_array(module, {});
+  become(module, graph.last_op(), "custom_call_v1",
+         {{"api_version", make_enum(module, AttributeCode::api_version, ffi_call_version)},
+          {"backend_config", make_dictionary(module, {})},
+          {"call_target_name", make_string(module, target)},
+          {"called_computations", none},
+          {"has_side_effect", make_enum(module, AttributeCode::boolean, 0)},
+          {"operand_layouts", row_major(operands)},
+          {"output_operand_aliases", none},
+          {"result_layouts", row_major(values)}});
+  return values;
+}
+
+Tensor flip_negatives(const Tensor& bits) {
+  return where(bits < 0, (!bits) + -std::ldexp(1.0, traits(bits.element()).bits - 1), bits);
+}
+
 Region descending_order(const Tensor& values) {
   const TensorType value = {{}, values.element()};
   const TensorType index = {{}, ElementType::int32};
@@ -219,9 +260,12 @@ Region descending_order(const Tensor& values) {
 }
 
 Tensor reduce(std::string_view name, const Tensor& x, const Shape& axes, double identity) {
+  return reduce(name, x, axes, x.graph().full({{}, x.element()}, identity));
+}
+
+Tensor reduce(std::string_view name, const Tensor& x, const Shape& axes, const Tensor& start) {
   Graph& graph = x.graph();
   const TensorType scalar = {{}, x.element()};
-  const Tensor start = graph.full(scalar, identity);
   std::vector<Region> body;
   body.push_back(graph.region({scalar, scalar}, [&](const Tensors& pair) {
     return Tensors{binary(name, pair[0], pair[1])};

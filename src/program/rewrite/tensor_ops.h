@@ -17,6 +17,13 @@ struct Term {
 
 enum class Direction { equal, not_equal, greater_equal, greater, less_equal, less };
 
+struct Comparison {
+  Direction direction;
+  bool is_total_order;
+};
+/// Of a compare op.
+Comparison comparison_of(const Module& module, const Op& op);
+
 /// `name` is a VHLO op with no attributes.
 Tensor unary(std::string_view name, const Tensor& x);
 Tensor binary(std::string_view name, const Term& a, const Term& b);
@@ -68,10 +75,16 @@ Tensor put(const Tensor& x, std::size_t axis, const Tensor& index, const Tensor&
 /// The slices at a list of indices along one axis.
 Tensor gather(const Tensor& x, std::size_t axis, const Tensor& indices);
 Tensor matrix_product(const Tensor& a, const Tensor& b);
+/// Through the FFI, with no attributes, and everything row-major.
+Tensors custom_call(std::string_view target, const Tensors& operands,
+                    const std::vector<TensorType>& results);
+/// Between a float's bits and an integer in the same total order. It is its own inverse.
+Tensor flip_negatives(const Tensor& bits);
 /// The region that sorts these values, with their int32 indices beside them, largest first.
 Region descending_order(const Tensor& values);
 /// Combines along the axes with a binary op, starting from `identity`.
 Tensor reduce(std::string_view name, const Tensor& x, const Shape& axes, double identity);
+Tensor reduce(std::string_view name, const Tensor& x, const Shape& axes, const Tensor& start);
 
 std::int64_t element_count(const Shape& shape);
 /// 0, 1, 2 and so on.

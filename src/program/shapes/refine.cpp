@@ -26,7 +26,7 @@ struct Argument {
 
 class Refiner {
  public:
-  explicit Refiner(Module& module) : module_(module) {
+  Refiner(Module& module, bool inlines_calls) : module_(module), inlines_calls_(inlines_calls) {
     std::vector<Op> others;
     for (Op& op : module.body()) {
       if (op.is("func_v1")) {
@@ -164,8 +164,20 @@ class Refiner {
                                      Scope& scope) {
     const Region& branch = source.regions.at(
         index >= 0 && index < std::ssize(source.regions) ? index : std::ssize(source.regions) - 1);
-    std::vector<ValueId> results = returned(branch);
-    copy_ops({branch.ops.begin(), branch.ops.end() - 1}, out, scope);
+    return inline_region(branch, out, scope);
+  }
+
+  std::vector<ValueId> inline_call(const Op& call, std::vector<Op>& out) {
+    const Region& body = original(Properties(module_, call).text("callee")).regions[0];
+    Scope scope;
+    for (std::size_t i = 0; i < body.arguments.size(); ++i)
+      scope[body.arguments[i]] = call.operands.at(i);
+    return inline_region(body, out, scope);
+  }
+
+  std::vector<ValueId> inline_region(const Region& region, std::vector<Op>& out, Scope& scope) {
+    std::vector<ValueId> results = returned(region);
+    copy_ops({region.ops.begin(), region.ops.end() - 1}, out, scope);
     for (ValueId& result : results) result = scope.at(result);
     return results;
   }
@@ -227,6 +239,8 @@ class Refiner {
     if (op.is("case_v1") && known(op.operands.at(0)))
       return inline_branch(source, known(op.operands[0])->at(0), out, scope);
 
+    if (inlines_calls_ && op.is("call_v1") && !op.attributes) return inline_call(op, out);
+
     Graph graph(module_, out, op.location);
     if (op.is("get_dimension_size_v1")) {
       const ValueId size = graph
@@ -253,6 +267,7 @@ class Refiner {
   }
 
   Module& module_;
+  bool inlines_calls_;
   std::map<std::string_view, Op> originals_;
   std::map<std::pair<std::string_view, std::vector<Argument>>, Copy> copies_;
   std::unordered_map<ValueId, std::vector<std::int64_t>> known_;
@@ -276,9 +291,9 @@ class Refiner {
 }  // namespace
 
 void refine(Module& module, std::span<const Shape> shapes,
-            std::optional<std::int32_t> platform_index) {
+            std::optional<std::int32_t> platform_index, bool inlines_calls) {
   try {
-    Refiner(module).run(shapes, platform_index);
+    Refiner(module, inlines_calls).run(shapes, platform_index);
   } catch (const std::out_of_range&) {
     reject("the bytecode is damaged: an op lacks an operand, a result or an axis that it needs");
   } catch (const std::bad_optional_access&) {

@@ -48,6 +48,7 @@ Owned<MemoryBuffer> compile_or_defer(void* compiler, Module* module) {
   // The kernel ends by calling the program and branching to its return.
   erase_instruction(instructions_of(blocks_of(functions[0])[0]).rbegin()[1]);
   erase_functions(std::span(functions).subspan(1));
+  for (const char* attribute : {"noinline", "optnone"}) add_attribute(functions[0], attribute);
   auto object = call<Owned<MemoryBuffer>>(Symbol::ir_compiler_run, compiler, module);
   deferral().kernel.placeholder = contents_of(object);
   return object;

@@ -1,0 +1,22 @@
+#include "base/fail.h"
+#include "cli/commands.h"
+#include "cli/inputs.h"
+#include "cli/output.h"
+#include "runtime/arguments.h"
+
+namespace pjrun::cli {
+
+void convert(const CommandLine& line) {
+  std::vector<NamedArray> arrays;
+  for (GivenArray& given : read_given(line.inputs, /*are_weights=*/false, map_arrays)) {
+    if (given.named.untyped)
+      reject("{} has an array whose type NumPy did not record", given.source);
+    if (given.named.name.empty()) given.named.name = flat_name(arrays.size());
+    arrays.push_back(std::move(given.named));
+  }
+  write_output(*line.output, arrays);
+  line.json ? print_json({{"output", *line.output}, {"arrays", arrays.size()}})
+            : fmt::print("wrote {}\n", *line.output);
+}
+
+}  // namespace pjrun::cli

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "pjrun/custom_call.h"
+
+namespace pjrun::kernels {
+
+/// The handler of `transpose_target`. It allocates nothing.
+void transpose_matrices(const CustomCall& call);
+
+}  // namespace pjrun::kernels

@@ -1,0 +1,55 @@
+#include "program/bytecode/functions.h"
+
+#include "base/text.h"
+#include "program/bytecode/properties.h"
+
+namespace pjrun::bytecode {
+
+std::size_t index_of_main(const Module& module) {
+  std::vector<std::string> others;
+  for (std::size_t i = 0; i < module.body().size(); ++i) {
+    const Op& op = module.body()[i];
+    if (!op.is("func_v1")) continue;
+    const std::string_view name = Properties(module, op).text("sym_name");
+    if (name == "main" && op.regions.size() == 1) return i;
+    others.push_back(printable(name));
+  }
+  reject("it has no function named main; it has {}", list_of(others));
+}
+
+FunctionType type_of(const Module& module, const Op& function) {
+  const AttributeId attribute = property(module, function, "function_type");
+  const TypeId id = open(module, attribute, AttributeCode::type).index(module.types.size());
+  std::optional<Decoder> fields = try_open(module, id, TypeCode::function);
+  if (!fields) reject("the bytecode is damaged: main's type is not a function's");
+  return {fields->indices(module.types.size()), fields->indices(module.types.size())};
+}
+
+void add_parameter(Module& module, Op& function, ValueId value) {
+  FunctionType type = type_of(module, function);
+  type.parameters.push_back(module.values[value].type);
+  std::vector<AttributeId> attributes =
+      array_value(module, property(module, function, "arg_attrs"));
+  if (!attributes.empty()) attributes.push_back(make_dictionary(module, {}));
+  become(module, function, function.name,
+         {{"arg_attrs", make_array(module, attributes)},
+          {"function_type", make_type_attribute(module, make_function_type(module, type.parameters,
+                                                                           type.results))}});
+  function.regions.at(0).arguments.push_back(value);
+}
+
+void replace_body(Module& module, Op& function, Region body) {
+  FunctionType type;
+  for (const ValueId value : body.arguments) type.parameters.push_back(module.values[value].type);
+  for (const ValueId value : body.ops.back().operands)
+    type.results.push_back(module.values[value].type);
+  const AttributeId none = make_array(module, {});
+  become(module, function, function.name,
+         {{"arg_attrs", none},
+          {"function_type",
+           make_type_attribute(module, make_function_type(module, type.parameters, type.results))},
+          {"res_attrs", none}});
+  function.regions.at(0) = std::move(body);
+}
+
+}  // namespace pjrun::bytecode

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "program/bytecode/module.h"
+
+// Finding a module's functions, and changing their signatures.
+
+namespace pjrun::bytecode {
+
+/// With symbolic shapes or several platforms, JAX's `main` only checks and calls this.
+inline constexpr std::string_view inner_name = "_wrapped_jax_export_main";
+
+struct FunctionType {
+  std::vector<TypeId> parameters;
+  std::vector<TypeId> results;
+};
+
+std::size_t index_of_main(const Module& module);
+FunctionType type_of(const Module& module, const Op& function);
+void add_parameter(Module& module, Op& function, ValueId value);
+
+/// Also gives it the type of that body, and drops the attributes of its parameters and results.
+void replace_body(Module& module, Op& function, Region body);
+
+}  // namespace pjrun::bytecode

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "program/rewrite/graph.h"
+
+namespace pjrun::bytecode {
+
+/// A stable sort that calls `sort_order_target`. Nothing unless `is_less`, a sort's region, makes
+/// one key of each side in the same way, and compares the two in a total order.
+std::optional<Tensors> sort_by_radix(const Tensors& operands, std::size_t axis,
+                                     const Region& is_less);
+
+/// The largest values along the last axis and their places, by `least_places_target`.
+std::optional<Tensors> select_by_heap(const Tensor& values, std::int64_t count);
+
+}  // namespace pjrun::bytecode

@@ -1,0 +1,33 @@
+#include "program/rewrite/for_cpu.h"
+
+#include "base/host.h"
+#include "program/rewrite/argmax.h"
+#include "program/rewrite/call_sites.h"
+#include "program/rewrite/fourier.h"
+#include "program/rewrite/products.h"
+#include "program/rewrite/reductions.h"
+#include "program/rewrite/small_linear_algebra.h"
+#include "program/rewrite/sorting.h"
+#include "program/rewrite/transposes.h"
+#include "program/rewrite/trigonometry.h"
+
+namespace pjrun::bytecode {
+
+std::vector<CallSite> rewrite_for_cpu(Module& module, const WrapOptions& options) {
+  if (options.products == Products::by_xla) return {};
+  const bool may_call_pjrun = options.products != Products::by_rows;
+  rewrite_sorts(module, {.in_loops = options.one_kernel, .by_kernel = may_call_pjrun});
+  if (options.one_kernel) {
+    rewrite_ops(module, inline_small_linear_algebra);
+    rewrite_ops(module, inline_fft);
+  }
+  rewrite_products(module, options.products);
+  rewrite_argmax(module);
+  rewrite_ops(module, reduce_in_stages);
+  // With Arm's two float64 lanes, the C library should be as fast.
+  if (processor_name == "x86_64") rewrite_ops(module, vectorize_trigonometry);
+  if (may_call_pjrun) rewrite_transposes(module);
+  return options.one_kernel ? extract_call_sites(module) : std::vector<CallSite>();
+}
+
+}  // namespace pjrun::bytecode

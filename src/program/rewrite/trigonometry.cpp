@@ -1,0 +1,99 @@
+#include "program/rewrite/trigonometry.h"
+
+#include <array>
+#include <cmath>
+#include <functional>
+#include <numbers>
+
+#include "program/rewrite/tensor_ops.h"
+
+namespace pjrun::bytecode {
+namespace {
+
+using std::numbers::pi;
+
+constexpr std::int64_t fewest_vectorized_angles = 32;
+
+// 1 / (2 pi), 29 bits at a time, so that a float32 times each is exact. The last is all the rest,
+// which makes a few millionths of a turn of any float32.
+constexpr std::array turns_in_a_radian = {0x145f306dp-31,  0x19391054p-60,  0x14fe13abp-89,
+                                          0x1d1f534dp-118, 0x1b81b6c5p-147, 0x1.5993c439041fep-150};
+
+/// The first terms of a power series that has only odd powers.
+Tensor odd_series(const Tensor& x, int terms, const std::function<double(int power)>& coefficient) {
+  const Tensor square = x * x;
+  Tensor sum = square * coefficient(2 * terms - 1);
+  for (int power = 2 * terms - 3; power > 1; power -= 2) sum = (sum + coefficient(power)) * square;
+  return (sum + coefficient(1)) * x;
+}
+
+double alternating(int power) { return power % 4 == 1 ? 1 : -1; }
+
+Tensor off_whole(const Tensor& x) { return x - unary("round_nearest_even_v1", x); }
+
+/// From -1/2 to 1/2. Whole turns drop out of each product exactly, however large the angle.
+Tensor turns_of(const Tensor& radians) {
+  const Tensor wide = convert(radians, ElementType::float64);
+  Tensor turns = off_whole(wide * turns_in_a_radian[0]);
+  for (std::size_t i = 1; i + 1 < turns_in_a_radian.size(); ++i)
+    turns = turns + off_whole(wide * turns_in_a_radian[i]);
+  return off_whole(turns) + wide * turns_in_a_radian.back();
+}
+
+/// Of up to a quarter turn either way.
+Tensor sine_of_turns(const Tensor& turns) {
+  return convert(odd_series(turns, 7,
+                            [](int power) {
+                              return alternating(power) * std::pow(2 * pi, power) /
+                                     std::tgamma(power + 1);
+                            }),
+                 ElementType::float32);
+}
+
+Tensor sine(const Tensor& x) {
+  const Tensor turns = turns_of(x);
+  const Tensor mirrored =
+      where(turns > 0.25, 0.5 - turns, where(turns < -0.25, -0.5 - turns, turns));
+  // A zero keeps its sign.
+  return where(equal(x, 0), x, sine_of_turns(mirrored));
+}
+
+Tensor cosine(const Tensor& x) { return sine_of_turns(0.25 - abs(turns_of(x))); }
+
+Tensor angle_of(const Tensor& y, const Tensor& x) {
+  const auto is_negative = [](const Tensor& value) {
+    return bitcast(value, ElementType::int32) < 0;
+  };
+  const Tensor up = abs(convert(y, ElementType::float64));
+  const Tensor across = abs(convert(x, ElementType::float64));
+  const Tensor is_steep = up > across;
+  const Tensor small = where(is_steep, across, up);
+  const Tensor large = where(is_steep, up, across);
+  // Past pi / 8, the angle is measured from the diagonal. Two infinities are on it, and two zeros
+  // are not.
+  const Tensor is_near_diagonal = (small >= large * (std::numbers::sqrt2 - 1)) & (large > 0);
+  const Tensor slope =
+      where(is_near_diagonal, small - large, small) / where(is_near_diagonal, small + large, large);
+  Tensor angle = odd_series(where(equal(small, large), 0, slope), 10,
+                            [](int power) { return alternating(power) / power; });
+  angle = where(is_near_diagonal, angle + pi / 4, angle);
+  angle = where(is_steep, pi / 2 - angle, angle);
+  const Tensor size = convert(where(is_negative(x), pi - angle, angle), ElementType::float32);
+  return where(is_negative(y), unary("negate_v1", size), size);
+}
+
+}  // namespace
+
+std::optional<Tensors> vectorize_trigonometry(Graph& graph, Op& op) {
+  const std::string_view name = base_name(op);
+  if (name != "sine" && name != "cosine" && name != "atan2") return std::nullopt;
+  const Tensors x = graph.tensors(op.operands);
+  if (x.at(0).element() != ElementType::float32 ||
+      element_count(x[0].shape()) < fewest_vectorized_angles)
+    return std::nullopt;
+  return Tensors{name == "sine"     ? sine(x[0])
+                 : name == "cosine" ? cosine(x[0])
+                                    : angle_of(x[0], x.at(1))};
+}
+
+}  // namespace pjrun::bytecode

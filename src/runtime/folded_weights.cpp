@@ -1,0 +1,59 @@
+#include "runtime/folded_weights.h"
+
+#include <array>
+#include <limits>
+
+#include "base/fail.h"
+#include "base/hash.h"
+#include "base/text.h"
+#include "engine/with_constants.h"
+#include "runtime/compile_settings.h"
+#include "runtime/loader.h"
+
+namespace pjrun {
+
+engine::SharedValue FoldedWeights::shared_with_other_shapes(const engine::SharedValue& value) {
+  const std::string type = to_string(value->type);
+  std::weak_ptr<const engine::Value>& known = computed_[digest(
+      std::array<std::string_view, 2>{type, engine::to_constant(value).bytes.view()})];
+  if (engine::SharedValue same = known.lock()) return same;
+  known = value;
+  return value;
+}
+
+Program FoldedWeights::fold(const CompileRequest& request, bool has_other_shapes) {
+  const Leaves& inputs = request.program.info().signature.inputs;
+  std::vector<std::optional<LiftedConstant>> constants(weights_.size());
+  for (std::size_t i = 0; i < weights_.size(); ++i) {
+    if (!weights_[i]) continue;
+    if (weights_[i]->type != inputs[i].type)
+      reject("{} must be {} here, and is bound to {}", inputs.describe(i),
+             to_string(inputs[i].type), to_string(weights_[i]->type));
+    constants[i] = engine::to_constant(weights_[i]);
+  }
+
+  Folding folding = {
+      .may_widen = request.device.platform() == "cpu",
+      .lays_out_products = !request.self_contained && may_improve_pjrt_code(request)};
+  if (request.self_contained)
+    folding.largest_constant_bytes = std::numeric_limits<std::size_t>::max();
+  folding.evaluate = [&](std::string code, std::span<const LiftedConstant> arguments) {
+    const Program program{SharedBytes(std::move(code))};
+    std::vector<engine::SharedValue> values;
+    for (const LiftedConstant& argument : arguments) values.push_back(engine::to_value(argument));
+    // It runs once, so the engine that compiles faster is the better.
+    const LoadOptions options = {.engine = Engine::pjrt};
+    const LoadedCode loaded =
+        load_code({program, request.device, options, request.runtime, request.cache}, nullptr);
+    std::vector<LiftedConstant> results;
+    for (const engine::SharedValue& result : loaded.executable->launch(values)) {
+      const engine::SharedValue on_host = engine::moved_to(result, {});
+      results.push_back(
+          engine::to_constant(has_other_shapes ? shared_with_other_shapes(on_host) : on_host));
+    }
+    return results;
+  };
+  return request.program.fold(constants, folding);
+}
+
+}  // namespace pjrun

@@ -1,0 +1,63 @@
+"""pjrun's own float32 sine, cosine and atan2, against float64's."""
+
+import itertools
+
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from harness import export
+
+SPECIAL = np.float32([0.0, -0.0, np.inf, -np.inf, np.nan, 1, -1, 3e38, -3e38, 2e-38])
+
+
+def any_normal_floats(rng, count):
+    bits = rng.integers(0x00800000, 0x7F800000, count) + (rng.integers(0, 2, count) << 31)
+    return bits.astype(np.uint32).view(np.float32)
+
+
+def require_one_step(found, exact):
+    expected = exact.astype(np.float32)
+    # XLA flushes denormals.
+    expected[abs(expected) < np.finfo(np.float32).tiny] *= 0
+    is_number = ~np.isnan(expected)
+    assert (np.isnan(found) != is_number).all()
+    assert (np.signbit(found) == np.signbit(expected))[is_number].all()
+    np.testing.assert_array_max_ulp(found[is_number], expected[is_number], 1)
+
+
+@pytest.mark.parametrize("engine", ["direct", "pjrt"])
+@pytest.mark.filterwarnings("ignore:invalid value")
+def test_sine_and_cosine_of_any_angle(pjrun, engine):
+    rng = np.random.default_rng(0)
+    near_zeros = np.float32(np.pi / 2 * np.arange(-200_000, 200_000))
+    # Of all float32, this is the nearest to a multiple of pi / 2.
+    hardest = np.float32([16367173 * 2.0**72])
+    x = np.concatenate(
+        [
+            SPECIAL,
+            hardest,
+            near_zeros,
+            any_normal_floats(rng, 10**6),
+            np.float32(rng.normal(0, 3, 10**5)),
+        ]
+    )
+    sines, cosines = pjrun.results(
+        export(lambda x: (jnp.sin(x), jnp.cos(x)), x), [x], "--engine", engine
+    )
+    require_one_step(sines, np.sin(np.float64(x)))
+    require_one_step(cosines, np.cos(np.float64(x)))
+
+
+@pytest.mark.parametrize("engine", ["direct", "pjrt"])
+def test_atan2_of_any_point(pjrun, engine):
+    rng = np.random.default_rng(0)
+    y, x = np.concatenate(
+        [
+            list(itertools.product(SPECIAL, SPECIAL)),
+            any_normal_floats(rng, 10**5).reshape(-1, 2),
+            rng.normal(0, 1, (10**5, 2)),
+        ],
+        dtype=np.float32,
+    ).T
+    (angles,) = pjrun.results(export(jnp.arctan2, y, x), [y, x], "--engine", engine)
+    require_one_step(angles, np.arctan2(np.float64(y), np.float64(x)))
