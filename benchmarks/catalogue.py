@@ -7,11 +7,13 @@ import jax
 import numpy as np
 import programs
 from more_programs import OTHER_FIELDS
+from operations import OPERATIONS
 
 GROUPS = {
     "control": programs.CONTROL,
     "other": OTHER_FIELDS,
     "large": programs.LARGE,
+    "operations": OPERATIONS,
     "lapack": programs.LAPACK,
 }
 BY_NAME = {make.__name__: make for group in GROUPS.values() for make in group}

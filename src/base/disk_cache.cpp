@@ -80,7 +80,9 @@ void DiskCache::store(const std::string& key, const MessageView& value) const {
     MessageView parts = value;
     parts.push_back(sum);
     write_atomically(path_for(key), 0600, [&](const File& file) { write_message(file, parts); });
-    evict(path_for(key));
+    // Listing a full cache takes as long as a small compile. Small entries take turns, by their
+    // keys, so that it is listed about once for each thousandth of the cap that is written.
+    if (std::hash<std::string>()(key) % (max_bytes_ / 1000 + 1) <= size) evict(path_for(key));
   } catch (const std::exception&) {
     // A read-only or full disk costs a compile next time, and nothing else.
   }

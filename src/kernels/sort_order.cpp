@@ -109,12 +109,10 @@ template <class Work>
 void with_key_type(const CustomCall& call, const Work& work) {
   const CallBuffer keys = call.argument_buffer(0);
   if (keys.shape.size() != 2) reject("its keys are not a matrix");
-  switch (keys.element) {
-    case ElementType::uint32: return work(std::uint32_t());
-    case ElementType::uint64: return work(std::uint64_t());
-    case ElementType::int64: return work(std::int64_t());
-    default: return work(std::int32_t());
-  }
+  if (keys.element == ElementType::uint32) return work(std::uint32_t{0});
+  if (keys.element == ElementType::uint64) return work(std::uint64_t{0});
+  if (keys.element == ElementType::int64) return work(std::int64_t{0});
+  work(std::int32_t{0});
 }
 
 }  // namespace

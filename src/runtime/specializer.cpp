@@ -56,6 +56,7 @@ Function Recipe::load() const {
     return Function(compile({}));
   }
   auto function = std::make_shared<Function::State>(program, device, weights);
+  if (!folded) move_weights_into_place(*function);
   function->specializer = std::make_unique<Specializer>(*this);
   return Function(std::move(function));
 }

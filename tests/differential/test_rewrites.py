@@ -114,6 +114,22 @@ def test_matches_jax(pjrun, name, dtype):
             pjrun.check(export(function, *args), args, jax.jit(function)(*args), "--engine", engine)
 
 
+@pytest.mark.parametrize(
+    ("shape", "steps", "most_bytes"), [((20, 8), 10, 100_000), ((9, 9), 100, 500_000)]
+)
+def test_unrolling_leaves_the_code_small(pjrun, shape, steps, most_bytes):
+    def function(x, w):
+        for step in range(steps):
+            x = jnp.tanh(x @ w + step)
+        return x
+
+    (pjrun.folder / "model").write_bytes(
+        export(function, *samples([shape, shape[1:] * 2])).serialize()
+    )
+    report = json.loads(pjrun.command("inspect", "model", "--engine", "direct", "--json").stdout)
+    assert 0 < report["executable"]["code_bytes"] < most_bytes
+
+
 @pytest.mark.parametrize("options", [[], ["--onednn"]])
 def test_a_products_flops_are_counted_once(pjrun, options):
     (pjrun.folder / "model").write_bytes(

@@ -2,6 +2,7 @@
 
 #include <thread>
 
+#include "program/program.h"
 #include "support/support.h"
 
 namespace pjrun::test {
@@ -37,6 +38,16 @@ TEST_P(DeviceArrays, CarryStateFromLaunchToLaunch) {
   EXPECT_EQ(state.shards().at(0).device, sum.device());
   EXPECT_THAT(error_from([&] { sum.launch({}); }), HasSubstr("takes 1 argument"));
   EXPECT_TRUE(sum.call_async({Array({2}, {1.F, 1.F})}).get()[0] == Array({2}, {2.F, 3.F}));
+}
+
+TEST_P(DeviceArrays, WorkBesideFoldedWeights) {
+  // Its module has no platform, and so runs on the fake GPU too.
+  const Program add{SharedBytes(read_file(model("add")))};
+  const Function sum = runtime.load_folded(write_file(folder / "add.mlirbc", add.module().view()),
+                                           {{"arr_1", Array({4}, {1.F, 2.F, 3.F, 4.F})}});
+  EXPECT_EQ(sum.device(), on_gpu() ? "cuda:0" : "cpu:0");
+  const DeviceArray ones = sum.upload(0, std::vector<float>(4, 1));
+  EXPECT_TRUE(sum.launch({ones})[0].to_host() == Array({4}, {2.F, 3.F, 4.F, 5.F}));
 }
 
 TEST_P(DeviceArrays, UseTheCallersMemoryAndLetGoOfIt) {

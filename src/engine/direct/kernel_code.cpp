@@ -15,6 +15,9 @@ constexpr std::size_t largest_local_bytes = 1024;
 // This bounds what they add to the stack.
 constexpr std::size_t most_local_bytes = std::size_t{32} << 10;
 
+// Each is one vector multiply-add.
+constexpr std::size_t most_inlined_product_steps = 3000;
+
 /// Slices that merely overlap hold different values, at different times. Small ones sort first.
 using SliceKey = std::tuple<std::size_t, Area, std::uint32_t, std::size_t>;
 SliceKey key_of(const Slice& slice) {
@@ -61,16 +64,31 @@ void make_locals(llvm::Value* kernel, std::vector<Slice>& buffers, std::span<con
   }
 }
 
+/// XLA's small products are functions of their own, which keep their operands in memory. Where
+/// there are many, sharing the code is the faster, and compiles far sooner.
+void inline_products(std::span<llvm::Value* const> functions) {
+  std::vector<llvm::Value*> products;
+  std::size_t steps = 0;
+  for (llvm::Value* function : functions) {
+    // Such as gemm_F32_6x6x8_..., with its rows, terms and columns.
+    const std::vector<std::string_view> words = split(llvm::name_of(function), "_x");
+    if (words.size() < 5 || words[0] != "gemm") continue;
+    products.push_back(function);
+    steps += llvm::users_of(function).size() * parse_number<std::size_t>(words[2]).value() *
+             parse_number<std::size_t>(words[3]).value();
+  }
+  for (llvm::Value* function : products)
+    llvm::add_attribute(function,
+                        steps <= most_inlined_product_steps ? "alwaysinline" : "noinline");
+}
+
 }  // namespace
 
 KernelCode compile_kernel(std::vector<Slice> buffers, std::span<const Slice> shared) {
   llvm::Module* module = llvm::read_bitcode(llvm::deferred_kernel().bitcode);
   const std::vector<llvm::Value*> functions = llvm::functions_of(module);
   make_locals(functions.at(0), buffers, shared);
-  for (llvm::Value* function : functions) {
-    // XLA's small products are functions of their own, which would keep their operands in memory.
-    if (llvm::name_of(function).starts_with("gemm_")) llvm::add_attribute(function, "alwaysinline");
-  }
+  inline_products(functions);
   choose_unrolling(functions);
   return {llvm::compile_deferred(module), std::move(buffers)};
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ranges>
 #include <unordered_map>
+#include <unordered_set>
 
 namespace pjrun::direct {
 namespace {
@@ -14,7 +15,8 @@ constexpr std::int64_t most_unrolled_in_all = 130'000;
 constexpr std::int64_t longest_unrolled_axis = 32;
 constexpr std::int64_t most_unrolled_elements = 200;
 // A row of whole vectors is best left to the loop vectoriser.
-constexpr std::int64_t vector_lanes = 16;
+constexpr std::int64_t vector_lanes = 8;
+constexpr std::int64_t longest_short_row = 16;
 
 /// One of XLA's loops over an axis. The first of a list stands for all that is outside them.
 struct Loop {
@@ -27,6 +29,7 @@ struct Loop {
   /// The instructions and the results of one trip, with those of the unrolled loops inside.
   std::int64_t size = 0;
   std::int64_t elements = 1;
+  bool has_maths = false;
   bool has_loop_inside = false;
   bool is_unrolled = false;
 };
@@ -46,8 +49,22 @@ std::optional<Loop> loop_headed_by(llvm::Value* block, std::span<llvm::Value* co
                   says(".inner.loop_header") || says("header.window") || says("header.reduction")};
 }
 
+using Values = std::unordered_set<const llvm::Value*>;
+
+/// The calls that XLA later replaces with long polynomials, which only the loop vectoriser widens.
+Values maths_calls(std::span<llvm::Value* const> functions) {
+  Values calls;
+  for (const llvm::Value* function : functions) {
+    for (const char* prefix : {"xla.", "llvm.exp", "llvm.log", "llvm.tanh", "tanh"}) {
+      if (llvm::name_of(function).starts_with(prefix))
+        std::ranges::copy(llvm::users_of(function), std::inserter(calls, calls.end()));
+    }
+  }
+  return calls;
+}
+
 /// Appends each after the one around it.
-void find_loops(llvm::Value* entry, std::vector<Loop>& loops) {
+void find_loops(llvm::Value* entry, const Values& maths, std::vector<Loop>& loops) {
   std::unordered_map<llvm::Value*, std::size_t> loop_around = {{entry, 0}};
   for (std::vector<llvm::Value*> pending = {entry}; !pending.empty();) {
     llvm::Value* block = pending.back();
@@ -60,6 +77,8 @@ void find_loops(llvm::Value* entry, std::vector<Loop>& loops) {
       loops.emplace_back(*loop).parent = around;
     } else {
       loops[around].size += std::ssize(instructions);
+      loops[around].has_maths |= std::ranges::any_of(
+          instructions, [&](const llvm::Value* one) { return maths.contains(one); });
     }
     for (llvm::Value* next : successors) {
       if (next == loops[around].header) loops[around].latch = instructions.back();
@@ -74,6 +93,7 @@ bool is_worth_unrolling(const Loop& loop, std::int64_t largest) {
   if (loop.has_loop_inside || loop.trips <= 0 || loop.trips > longest_unrolled_axis) return false;
   if (loop.trips == 1) return true;
   if (loop.trips * loop.size > largest) return false;
+  if (loop.has_maths && loop.trips * loop.elements >= vector_lanes) return false;
   if (loop.is_reduction) return true;
   return loop.elements == 1 ? loop.trips % vector_lanes != 0
                             : loop.trips * loop.elements <= most_unrolled_elements;
@@ -88,6 +108,7 @@ std::int64_t mark_unrolled(std::vector<Loop>& loops, std::int64_t largest) {
     parent.has_loop_inside |= !loop.is_unrolled;
     if (!loop.is_unrolled) continue;
     added += (loop.trips - 1) * loop.size;
+    parent.has_maths |= loop.has_maths;
     parent.size += loop.trips * loop.size;
     if (!loop.is_reduction) parent.elements = std::max(parent.elements, loop.trips * loop.elements);
   }
@@ -97,10 +118,11 @@ std::int64_t mark_unrolled(std::vector<Loop>& loops, std::int64_t largest) {
 }  // namespace
 
 void choose_unrolling(std::span<llvm::Value* const> functions) {
+  const Values maths = maths_calls(functions);
   std::vector<Loop> found(1);
   for (llvm::Value* function : functions) {
     if (const auto blocks = llvm::blocks_of(function); !blocks.empty())
-      find_loops(blocks[0], found);
+      find_loops(blocks[0], maths, found);
   }
   std::vector<Loop> loops;
   for (std::int64_t largest = largest_unrolled_loop;; largest = largest * 3 / 4) {
@@ -108,9 +130,19 @@ void choose_unrolling(std::span<llvm::Value* const> functions) {
     if (mark_unrolled(loops, largest) <= most_unrolled_in_all) break;
   }
   for (const Loop& loop : loops | std::views::drop(1)) {
-    // XLA forbids unrolling all but its innermost loops, which also forbids interleaving them.
-    loop.is_unrolled ? llvm::set_loop_hint(loop.latch, "llvm.loop.unroll.full")
-                     : llvm::drop_metadata(loop.latch, "llvm.loop");
+    // The long rows of a large array stay in memory anyway, and are slow to compile unrolled.
+    const bool is_long_row = loop.trips > longest_short_row && !loop.is_reduction &&
+                             loop.elements == 1 && loop.parent != 0 &&
+                             !loops[loop.parent].is_unrolled;
+    if (loop.is_unrolled && !is_long_row) {
+      llvm::set_loop_hint(loop.latch, "llvm.loop.unroll.full");
+    } else if (loop.has_maths && loop.trips < vector_lanes) {
+      // LLVM would take so short a loop for a cheap one.
+      llvm::set_loop_hint(loop.latch, "llvm.loop.unroll.disable");
+    } else {
+      // XLA forbids unrolling all but its innermost loops, which also forbids interleaving them.
+      llvm::drop_metadata(loop.latch, "llvm.loop");
+    }
   }
 }
 

@@ -8,6 +8,21 @@
 #include "engine/direct/llvm/binding.h"
 
 namespace pjrun::llvm {
+
+/// An instruction's operands lie just before it.
+struct Use {
+  const Value* value;
+  const Use* next;
+  const void* previous;
+  Value* user;
+};
+
+struct Value {
+  std::uint8_t kind;
+  const void* type;
+  const Use* first_use;
+};
+
 namespace {
 
 struct ListNode {
@@ -38,15 +53,8 @@ std::vector<Value*> members_of(void* owner, ListLayout layout) {
 
 constexpr std::uint8_t constant_int_kind = 5;
 struct ConstantInt {
-  std::uint8_t kind;
-  std::array<void*, 2> type_and_uses;
+  Value base;
   std::int64_t value;
-};
-
-/// An instruction's operands lie just before it.
-struct Use {
-  const ConstantInt* value;
-  std::array<void*, 3> links;
 };
 
 struct MetadataList {
@@ -111,12 +119,20 @@ std::vector<Value*> successors_of(Value* branch) {
 }
 
 std::optional<std::int64_t> second_operand_of(const Value* instruction) {
-  const ConstantInt& operand = *reinterpret_cast<const Use*>(instruction)[-1].value;
-  return operand.kind == constant_int_kind ? std::optional(operand.value) : std::nullopt;
+  const Value* operand = reinterpret_cast<const Use*>(instruction)[-1].value;
+  if (operand->kind != constant_int_kind) return std::nullopt;
+  return reinterpret_cast<const ConstantInt*>(operand)->value;
 }
 
 std::string_view name_of(const Value* value) {
   return call<StringRef>(Symbol::value_name, value).view();
+}
+
+std::vector<Value*> users_of(const Value* value) {
+  std::vector<Value*> users;
+  for (const Use* use = value->first_use; use != nullptr; use = use->next)
+    users.push_back(use->user);
+  return users;
 }
 
 void add_attribute(Value* function, std::string_view name) {

@@ -28,6 +28,7 @@ std::vector<Value*> successors_of(Value* branch);
 /// Of a binary instruction, if it is an integer constant.
 std::optional<std::int64_t> second_operand_of(const Value* instruction);
 std::string_view name_of(const Value* value);
+std::vector<Value*> users_of(const Value* value);
 
 void add_attribute(Value* function, std::string_view name);
 void drop_metadata(Value* instruction, std::string_view kind);
