@@ -163,6 +163,8 @@ def main() -> None:
 
     with tempfile.TemporaryDirectory() as cache:
         os.environ["PJRUN_CACHE_DIR"] = cache
+        # JAX's warm start must not include compiling its Python.
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
         results: Timing = {"programs": {}}
         for name in options.programs:
             folder = options.output / name

@@ -22,7 +22,7 @@ struct NamedArray {
 PJRUN_API std::vector<NamedArray> read_arrays(const std::filesystem::path& path);
 
 /// The same, but a .safetensors file's large arrays stay in the file's own pages, which processes
-/// share, wherever they start at a multiple of 64 bytes. `write_arrays` lays them out so. While
+/// share, wherever they start at a multiple of 64 bytes. `pjrun convert` lays them out so. While
 /// they live the file may be replaced or removed, but must not be written to.
 PJRUN_API std::vector<NamedArray> map_arrays(const std::filesystem::path& path);
 

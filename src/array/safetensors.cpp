@@ -158,13 +158,20 @@ std::vector<NamedArray> read_safetensors(std::string_view bytes, const File* to_
 }
 
 void write_safetensors(const File& file, std::span<const NamedArray> arrays) {
-  // The format allows no gaps, so the order is what aligns tensors for readers that map the file.
   std::vector<const NamedArray*> order;
-  for (const NamedArray& named : arrays) order.push_back(&named);
-  std::ranges::stable_sort(order, std::greater(), [](const NamedArray* named) {
-    const ArrayType& type = named->array.type();
-    return std::pair(type.byte_size() % buffer_alignment == 0, byte_size(type.element()));
-  });
+  std::size_t end = 0;
+  bool is_aligned = true;
+  for (const NamedArray& named : arrays) {
+    order.push_back(&named);
+    is_aligned &= end % byte_size(named.array.type().element()) == 0;
+    end += named.array.type().byte_size();
+  }
+  // Readers that map the file need each tensor aligned to its type, and the format allows no gaps.
+  if (!is_aligned) {
+    std::ranges::stable_sort(order, std::greater(), [](const NamedArray* named) {
+      return byte_size(named->array.type().element());
+    });
+  }
 
   json header = json::object();
   std::size_t offset = 0;

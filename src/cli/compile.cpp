@@ -10,6 +10,12 @@
 namespace pjrun::cli {
 namespace {
 
+void refuse_to_replace(const std::string& model, const std::string& output) {
+  std::error_code no_such_file;
+  if (std::filesystem::equivalent(model, output, no_such_file))
+    reject("the output would replace the model; give -o another name");
+}
+
 std::vector<BundledCode> compile_with_progress(const CommandLine& line) {
   const ProgressEraser eraser;
   return make_runtime(line).compile(line.model, line.targets, *line.output, line.load);
@@ -20,6 +26,8 @@ void emit_c(const CommandLine& line) {
   std::filesystem::path stem = *line.output;
   if (stem.extension() == ".o" || stem.extension() == ".h" || stem.extension() == ".c")
     stem.replace_extension();
+  for (const char* extension : {".h", ".o"})
+    refuse_to_replace(line.model, stem.native() + extension);
   std::vector<NamedArray> weights;
   if (!line.weights.empty()) {
     const Model model = read_model(line);
@@ -70,6 +78,7 @@ void print_bundled_code(const std::vector<BundledCode>& pieces) {
 
 void compile(const CommandLine& line) {
   if (line.emit == "c") return emit_c(line);
+  refuse_to_replace(line.model, *line.output);
   if (!line.weights.empty())
     reject("a bundle takes its weights where it runs; only --emit c builds them in");
   const std::vector<BundledCode> pieces = compile_with_progress(line);

@@ -1,4 +1,7 @@
+#include <algorithm>
+
 #include "base/fail.h"
+#include "base/memory.h"
 #include "cli/commands.h"
 #include "cli/inputs.h"
 #include "cli/output.h"
@@ -14,6 +17,11 @@ void convert(const CommandLine& line) {
     if (given.named.name.empty()) given.named.name = flat_name(arrays.size());
     arrays.push_back(std::move(given.named));
   }
+  // Tensors lie end to end, so those that would misalign the next go last.
+  std::ranges::stable_sort(arrays, std::greater(), [](const NamedArray& named) {
+    const ArrayType& type = named.array.type();
+    return type.byte_size() % buffer_alignment == 0 ? buffer_alignment : byte_size(type.element());
+  });
   write_output(*line.output, arrays);
   line.json ? print_json({{"output", *line.output}, {"arrays", arrays.size()}})
             : fmt::print("wrote {}\n", *line.output);

@@ -31,8 +31,7 @@ struct CallSite {
 };
 
 /// Each site becomes `void symbol(void* results, void** arguments)`, with its int32 index as a
-/// first argument. The plugin links only the C library's math functions, so this borrows the name
-/// of one that XLA never calls.
+/// first argument. The name is that of a C library function that XLA never calls. Bundles hold it.
 inline constexpr std::string_view call_site_symbol = "nexttowardf";
 
 /// Another borrowed name. Its arguments are a ProductSizes, and the two operands.
@@ -52,6 +51,7 @@ inline constexpr std::string_view least_places_target = "pjrun_least_places";
 /// From [batch, rows, columns] to [batch, columns, rows], for elements of 4 or 8 bytes.
 inline constexpr std::string_view transpose_target = "pjrun_transpose";
 
+/// The width of a panel of folded weights.
 inline constexpr std::int64_t laid_out_panel_bytes = 256;
 
 /// A run of places in the left operand, `stride` elements apart.

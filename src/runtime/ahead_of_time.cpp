@@ -27,12 +27,6 @@ std::optional<bool> is_native_cpu(std::string_view target) {
   return std::nullopt;
 }
 
-void refuse_to_replace(const std::filesystem::path& model, const std::filesystem::path& output) {
-  std::error_code no_such_file;
-  if (std::filesystem::equivalent(model, output, no_such_file))
-    reject("the output would replace the model; give it another name");
-}
-
 Program fixed_for(const Program& program, const std::string& platform, const Dimensions& dimensions,
                   bool may_lift_constants = true) {
   if (!program.runs_on(platform))
@@ -126,7 +120,6 @@ std::vector<BundledCode> Runtime::compile(const std::filesystem::path& model,
                                           const std::vector<std::string>& targets,
                                           const std::filesystem::path& output,
                                           const LoadOptions& options) const {
-  refuse_to_replace(model, output);
   const Model loaded = while_doing("cannot load " + model.native(),
                                    [&] { return Model::read(model, options.vjp_order); });
   if (targets.empty()) reject("a bundle needs a target");
@@ -155,7 +148,6 @@ void Runtime::compile_to_c(const std::filesystem::path& model, std::string_view 
 void Runtime::compile_to_c(const std::filesystem::path& model, std::vector<NamedArray> weights,
                            std::string_view target, const std::filesystem::path& stem,
                            LoadOptions options) const {
-  for (const char* extension : {".h", ".o"}) refuse_to_replace(model, stem.native() + extension);
   const direct::CSource source =
       while_doing(fmt::format("cannot compile {} to C", model.native()), [&] {
         const std::optional<bool> native = is_native_cpu(target);

@@ -71,7 +71,7 @@ class MappedArrays : public CommandTest {
 };
 
 TEST_F(MappedArrays, StayInTheFileUntilDroppedAndNeverChangeIt) {
-  write_arrays(file, std::vector<NamedArray>{{"odd", Array({1}, {1.0})}, {"large", large}});
+  write_arrays(file, std::vector<NamedArray>{{"large", large}, {"odd", Array({1}, {1.0})}});
   const std::string saved = read_file(file);
   std::vector<NamedArray> arrays = map_arrays(file);
   ASSERT_EQ(arrays[0].name, "large");
@@ -87,13 +87,10 @@ TEST_F(MappedArrays, StayInTheFileUntilDroppedAndNeverChangeIt) {
 }
 
 TEST_F(MappedArrays, AreCopiedWhereMisalignedUntilConverted) {
-  std::string header = R"({"w":{"dtype":"F32","shape":[300,400],"data_offsets":[0,480000]}})";
-  header.resize(72, ' ');
-  write_file(file, std::string("\x48\0\0\0\0\0\0\0", 8) + header +
-                       std::string(reinterpret_cast<const char*>(large.bytes().data()), 480000));
+  write_arrays(file, std::vector<NamedArray>{{"odd", Array({1}, {1.0})}, {"large", large}});
   for (const bool is_converted : {false, true}) {
     const std::vector<NamedArray> arrays = map_arrays(file);
-    EXPECT_TRUE(arrays.at(0).array == large);
+    EXPECT_TRUE(arrays.at(is_converted ? 0 : 1).array == large);
     EXPECT_EQ(is_mapped(), is_converted);
     succeeds({"convert", file, "-o", file});
   }

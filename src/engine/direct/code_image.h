@@ -10,8 +10,8 @@
 
 namespace pjrun::direct {
 
-/// For the caller's own frames, and those of the C library's functions.
-inline constexpr std::size_t host_stack_bytes = 4096;
+/// For the caller's own frames, and those of sorts, transposes and the C library's functions.
+inline constexpr std::size_t host_stack_bytes = 8192;
 
 /// A relocatable ELF object, linked into this process's memory. Its pages are written
 /// first, and only then made executable or read-only.
