@@ -101,7 +101,7 @@ def tables(results: Results) -> str:
 
 def chart(results: Results) -> str:
     """Bars of pjrun's speed over JAX's and over the best peer's, on a logarithmic axis."""
-    origin, per_decade, row_height, top = 230, 215, 22, 46
+    origin, per_decade, row_height, top = 290, 195, 22, 46
     programs = results["programs"]
     bottom = top + row_height * len(programs)
     shapes = []
