@@ -66,18 +66,19 @@ void transpose_tile(std::byte* to, std::size_t to_stride, const std::byte* from,
   }
 }
 
-/// Element is void where the size is only known at run time.
-template <class Element>
+/// RunBytes is 0 where the size is only known at run time.
+template <std::size_t RunBytes>
 void copy_tiles(std::byte* to, const std::byte* from, std::size_t run_bytes, CopyLoop outer,
                 CopyLoop inner) {
-  if constexpr (!std::is_void_v<Element>) run_bytes = sizeof(Element);
+  if constexpr (RunBytes != 0) run_bytes = RunBytes;
   for (std::size_t i = 0; i < outer.count; i += tile_side) {
     for (std::size_t j = 0; j < inner.count; j += tile_side) {
       std::byte* tile_to = to + i * outer.destination_stride + j * inner.destination_stride;
       const std::byte* tile_from = from + i * outer.source_stride + j * inner.source_stride;
       const std::size_t rows = std::min(tile_side, outer.count - i);
       const std::size_t columns = std::min(tile_side, inner.count - j);
-      if constexpr (!std::is_void_v<Element>) {
+      if constexpr (RunBytes == 4 || RunBytes == 8) {
+        using Element = std::conditional_t<RunBytes == 4, std::uint32_t, std::uint64_t>;
         if (rows * columns == tile_side * tile_side && outer.source_stride == run_bytes) {
           transpose_tile<Element>(tile_to, outer.destination_stride, tile_from,
                                   inner.source_stride);
@@ -126,9 +127,10 @@ StridedCopy::StridedCopy(std::span<const std::int64_t> shape, std::size_t elemen
 void copy_in_tiles(std::byte* to, const std::byte* from, std::size_t run_bytes, CopyLoop outer,
                    CopyLoop inner) noexcept {
   switch (run_bytes) {
-    case 4: return copy_tiles<std::uint32_t>(to, from, run_bytes, outer, inner);
-    case 8: return copy_tiles<std::uint64_t>(to, from, run_bytes, outer, inner);
-    default: return copy_tiles<void>(to, from, run_bytes, outer, inner);
+    case 2: return copy_tiles<2>(to, from, run_bytes, outer, inner);
+    case 4: return copy_tiles<4>(to, from, run_bytes, outer, inner);
+    case 8: return copy_tiles<8>(to, from, run_bytes, outer, inner);
+    default: return copy_tiles<0>(to, from, run_bytes, outer, inner);
   }
 }
 
