@@ -90,4 +90,8 @@ std::string format_bytes(std::size_t bytes) {
   return fmt::format("{:.1f} {}", size, units[unit]);
 }
 
+bool is_listed(std::string_view list, std::string_view word) {
+  return std::ranges::count(split(list, " "), word) != 0;
+}
+
 }  // namespace pjrun

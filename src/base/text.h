@@ -50,4 +50,7 @@ inline std::string_view as_text(std::span<const std::byte> bytes) {
   return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
 }
 
+/// Whether `word` is one of the words in `list`, which spaces separate.
+bool is_listed(std::string_view list, std::string_view word);
+
 }  // namespace pjrun

@@ -99,10 +99,8 @@ void Call::State::get_ready() {
   }
   for (std::size_t i = 0; i < inputs_.size(); ++i) {
     // A function for other shapes may have bound it.
-    const engine::Value* weight = inputs_[i].weight;
-    if (weight == nullptr || weight->type == signature().inputs[i].type) continue;
-    reject("{} must be {} here, and is bound to {}", signature().inputs.describe(i),
-           to_string(signature().inputs[i].type), to_string(weight->type));
+    if (const engine::Value* weight = inputs_[i].weight)
+      require_exact_weight(signature().inputs, i, *weight);
   }
   for (const FeedbackCopy& copy : feedback_) {
     if (inputs_[copy.input].weight != nullptr) require_free(copy.input);

@@ -3,7 +3,6 @@
 #include <array>
 #include <limits>
 
-#include "base/fail.h"
 #include "base/hash.h"
 #include "base/text.h"
 #include "engine/with_constants.h"
@@ -26,9 +25,7 @@ Program FoldedWeights::fold(const CompileRequest& request, bool has_other_shapes
   std::vector<std::optional<LiftedConstant>> constants(weights_.size());
   for (std::size_t i = 0; i < weights_.size(); ++i) {
     if (!weights_[i]) continue;
-    if (weights_[i]->type != inputs[i].type)
-      reject("{} must be {} here, and is bound to {}", inputs.describe(i),
-             to_string(inputs[i].type), to_string(weights_[i]->type));
+    require_exact_weight(inputs, i, *weights_[i]);
     constants[i] = engine::to_constant(weights_[i]);
   }
 

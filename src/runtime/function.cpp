@@ -60,18 +60,23 @@ void Function::State::require_fixed_shapes() const {
        list_of(info.variables));
 }
 
+WeightSet Function::State::moved_into_place(WeightSet values) const {
+  for (std::size_t input = 0; input < values.size(); ++input) {
+    if (engine::SharedValue& value = values[input])
+      value = engine::moved_to(value, placement(input, value->type.shape()));
+  }
+  return values;
+}
+
 void Function::State::bind(WeightSet changes) {
   for (std::size_t input = 0; input < changes.size(); ++input) {
-    engine::SharedValue& value = changes[input];
-    if (!value) continue;
-    if (weights->is_folded[input])
-      fail(ErrorCode::failed_precondition,
-           "{} was folded at the load, so it cannot change; load the model again, or bind it from "
-           "the start",
-           info.signature.inputs.describe(input));
-    value = engine::moved_to(value, placement(input, value->type.shape()));
+    if (!changes[input] || !weights->is_folded[input]) continue;
+    fail(ErrorCode::failed_precondition,
+         "{} was folded at the load, so it cannot change; load the model again, or bind it from "
+         "the start",
+         info.signature.inputs.describe(input));
   }
-  weights->bind(changes);
+  weights->bind(moved_into_place(std::move(changes)));
   // They would keep the old weights alive.
   const std::scoped_lock lock(spare_calls_mutex);
   spare_calls.clear();

@@ -24,6 +24,7 @@ struct Function::State {
   void require_fixed_shapes() const;
   /// Where the code wants an input of that shape.
   engine::Placement placement(std::size_t input, const Shape& shape) const;
+  WeightSet moved_into_place(WeightSet values) const;
   /// The values must fit their inputs. It moves them to where they are wanted.
   void bind(WeightSet changes);
 

@@ -13,12 +13,8 @@ namespace pjrun {
 namespace {
 
 void move_weights_into_place(Function::State& function) {
-  WeightSet values = WeightStore::Reader(*function.weights).newest();
-  for (std::size_t input = 0; input < values.size(); ++input) {
-    if (engine::SharedValue& value = values[input])
-      value = engine::moved_to(value, function.placement(input, value->type.shape()));
-  }
-  function.weights->bind(values);
+  const WeightSet values = WeightStore::Reader(*function.weights).newest();
+  function.weights->bind(function.moved_into_place(values));
 }
 
 }  // namespace

@@ -27,6 +27,12 @@ WeightSet weights_by_input(const Leaves& inputs, std::vector<NamedArray> weights
   return set;
 }
 
+void require_exact_weight(const Leaves& inputs, std::size_t input, const engine::Value& weight) {
+  if (weight.type == inputs[input].type) return;
+  reject("{} must be {} here, and is bound to {}", inputs.describe(input),
+         to_string(inputs[input].type), to_string(weight.type));
+}
+
 WeightStore::WeightStore(std::size_t input_count) : is_folded(input_count) {
   current_ = sets_.emplace_back(std::make_unique<const WeightSet>(input_count)).get();
 }

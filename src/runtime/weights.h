@@ -20,6 +20,9 @@ std::vector<std::size_t> free_inputs_of(const WeightSet& weights);
 /// Each array at the input that it names, by path or as "arr_N", checked against it.
 WeightSet weights_by_input(const Leaves& inputs, std::vector<NamedArray> weights);
 
+/// Throws unless the weight has the input's very type. One for symbolic shapes may not.
+void require_exact_weight(const Leaves& inputs, std::size_t input, const engine::Value& weight);
+
 /// A function's weights, which one thread may change while others run.
 ///
 /// Each change makes a new set. A reader announces the set that it uses, as a hazard pointer, and

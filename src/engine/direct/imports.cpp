@@ -2,7 +2,6 @@
 
 #include <dlfcn.h>
 
-#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <cstdint>
@@ -28,10 +27,6 @@ constexpr std::string_view compiler_helpers =
 // A loop with a custom call asks after each round whether all is well. It always is, since a failed
 // handler does not return. Stored bundles may ask by the second name.
 constexpr std::string_view status_checks = "__xla_cpu_runtime_StatusIsSuccess remquof";
-
-bool is_listed(std::string_view list, std::string_view name) {
-  return std::ranges::count(split(list, " "), name) != 0;
-}
 
 const void* symbol_in(const char* library, std::string_view name) {
   // The library is already loaded, as one that pjrun links to.

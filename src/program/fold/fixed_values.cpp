@@ -11,9 +11,7 @@ namespace {
 
 constexpr double always_stored_bytes = 1024;
 
-bool is_one_of(const Op& op, std::string_view names) {
-  return std::ranges::count(split(names, " "), base_name(op)) != 0;
-}
+bool is_one_of(const Op& op, std::string_view names) { return is_listed(names, base_name(op)); }
 
 bool has_effect(const Module& module, const Op& op) {
   if (base_name(op) == "custom_call") return Properties(module, op).integer("has_side_effect") != 0;

@@ -13,7 +13,7 @@ bool is_xla_target(std::string_view target) {
       "AllocateBuffer ApproxTopK Eigh LayoutConstraint LuDecomposition PadToStatic "
       "ProductOfElementaryHouseholderReflectors Qr SPMDFullToShardShape SPMDShardToFullShape "
       "Sharding SliceToDynamic TopK annotate_device_placement";
-  return std::ranges::count(split(names, " "), target) != 0 || target.starts_with("mhlo.") ||
+  return is_listed(names, target) || target.starts_with("mhlo.") ||
          target.starts_with("stablehlo.") || target.starts_with("xla.sdy.");
 }
 

@@ -16,8 +16,7 @@ constexpr std::int64_t shortest_transposed_side = 16;
 /// Others, such as a product or a reduction, may read it for free in the order that it has.
 bool needs_it_in_order(std::string_view reader) {
   constexpr std::string_view readers_in_order = "add subtract pad concatenate complex fft result";
-  return reader == matrix_product_target ||
-         std::ranges::count(split(readers_in_order, " "), reader) != 0;
+  return reader == matrix_product_target || is_listed(readers_in_order, reader);
 }
 
 /// As [batch, rows, columns], if the permutation only swaps two runs of axes at the end.
