@@ -109,4 +109,12 @@ int available_cores() {
   return static_cast<int>(std::thread::hardware_concurrency());
 }
 
+void move_off_core(int core) noexcept {
+  cpu_set_t cores;
+  if (sched_getaffinity(0, sizeof cores, &cores) != 0) return;
+  cpu_set_t others = cores;
+  CPU_CLR(core, &others);
+  if (sched_setaffinity(0, sizeof others, &others) == 0) sched_setaffinity(0, sizeof cores, &cores);
+}
+
 }  // namespace pjrun

@@ -39,5 +39,7 @@ std::string file_identity(const std::filesystem::path& path);
 
 /// The cores that this thread may run on.
 int available_cores();
+/// Moves this thread to another of them, if there is one, and leaves it free to return.
+void move_off_core(int core) noexcept;
 
 }  // namespace pjrun

@@ -1,12 +1,9 @@
 #include "kernels/matrix_product.h"
 
 #include <algorithm>
-#include <atomic>
-#include <memory>
-#include <thread>
 
 #include "base/fail.h"
-#include "kernels/ffi_abi.h"
+#include "kernels/shared_work.h"
 
 namespace pjrun::kernels {
 namespace {
@@ -66,32 +63,6 @@ class Partition {
   std::int64_t blocks_;
 };
 
-/// A helper may start after the product is done, so each owns a share of this.
-struct SharedProduct {
-  Product product;
-  Partition parts;
-  std::int64_t count = parts.count();
-  std::atomic<std::int64_t> taken = 0;
-  std::atomic<std::int64_t> finished = 0;
-
-  void work() noexcept {
-    for (std::int64_t part = taken++; part < count; part = taken++) {
-      fastest_kernel.multiply_part(product, parts[part]);
-      ++finished;
-    }
-  }
-};
-
-template <class Value>
-bool ask_pool(const CustomCall& call, ffi::Function function, Value value) {
-  const ffi::Api& api = *call.frame().api;
-  ffi::HandleArgs<Value> arguments = {.handle = call.frame().context, .value = value};
-  arguments.handle = api.functions[function](&arguments);
-  if (arguments.handle == nullptr) return true;
-  api.functions[ffi::error_destroy](&arguments);
-  return false;
-}
-
 }  // namespace
 
 void multiply(const Product& product, const ProductKernel& kernel) noexcept {
@@ -117,25 +88,12 @@ void multiply_on_pool(const CustomCall& call) {
       *reinterpret_cast<const ProductSizes*>(call.argument<std::int64_t>(0).data()),
       call.argument_buffer(1).bytes.data(), call.argument_buffer(2).bytes.data(),
       call.result_buffer(0).bytes.data()};
-  const std::int64_t useful_threads = product.sizes.multiply_adds() / multiply_adds_for_a_thread;
-  std::int64_t threads = 1;
-  if (useful_threads < 2 || !ask_pool(call, ffi::pool_size, &threads) || threads < 2)
-    return multiply(product, fastest_kernel);
-
-  threads = std::min(threads, useful_threads);
-  using Share = std::shared_ptr<SharedProduct>;
-  const Share shared(
-      new SharedProduct{product, {product.sizes, fastest_kernel, threads * parts_for_a_thread}});
-  for (std::int64_t helper = 1; helper < std::min(threads, shared->count); ++helper) {
-    auto* share = new Share(shared);
-    const auto help = [](void* given) {
-      (*std::unique_ptr<Share>(static_cast<Share*>(given)))->work();
-    };
-    if (!ask_pool(call, ffi::pool_schedule, ffi::Task{help, share})) delete share;
-  }
-  shared->work();
-  // Only parts that are being computed are waited for, so a busy pool cannot deadlock this.
-  while (shared->finished != shared->count) std::this_thread::yield();
+  const std::int64_t threads =
+      threads_for(call, product.sizes.multiply_adds() / multiply_adds_for_a_thread);
+  if (threads == 1) return multiply(product, fastest_kernel);
+  const Partition parts(product.sizes, fastest_kernel, threads * parts_for_a_thread);
+  share_parts(call, threads, parts.count(),
+              [&](std::int64_t part) { fastest_kernel.multiply_part(product, parts[part]); });
 }
 
 }  // namespace pjrun::kernels

@@ -4,7 +4,7 @@
 
 namespace pjrun::kernels {
 
-/// The handler of `transpose_target`. It allocates nothing.
+/// The handler of `transpose_target`. On the direct engine it allocates nothing.
 void transpose_matrices(const CustomCall& call);
 
 }  // namespace pjrun::kernels
