@@ -10,8 +10,11 @@
 namespace pjrun::direct {
 
 /// LLVM unrolls a loop before it could vectorise it, so of its own accord it may unroll only the
-/// shortest. Those may be large, as the steps of a small factorization are.
-inline constexpr std::string_view llvm_options = "-unroll-full-max-count=7,-unroll-threshold=5000";
+/// shortest. Those may be large, as the steps of a small factorization are. The other limits cut
+/// searches through long blocks short.
+inline constexpr std::string_view llvm_options =
+    "-unroll-full-max-count=7,-unroll-threshold=5000,-dse-memoryssa-scanlimit=20,"
+    "-dse-memoryssa-walklimit=20,-dag-maps-huge-region=100";
 
 /// The flags under which XLA can emit a whole program as one function.
 Attributes compile_flags(const Workload& workload);

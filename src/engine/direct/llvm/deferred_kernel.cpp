@@ -5,6 +5,7 @@
 
 #include "base/fail.h"
 #include "engine/direct/llvm/binding.h"
+#include "engine/direct/llvm/passes.h"
 
 namespace pjrun::llvm {
 namespace {
@@ -84,6 +85,7 @@ void defer_kernel(const pjrt::Plugin& plugin) {
 const DeferredKernel& deferred_kernel() { return deferral().kernel; }
 
 std::string compile_deferred(Module* module) {
+  adjust_passes();
   // Its hooks refer to a compile that is over.
   std::array<std::function<void()>, 3> no_hooks;
   call(Symbol::ir_compiler_set_hooks, deferral().compiler, &no_hooks);
