@@ -115,6 +115,7 @@ ChildOutcome run_child(const ChildCommand& command) {
 
   ChildOutcome outcome;
   try {
+    if (command.meanwhile) command.meanwhile();
     outcome.timed_out = !collect_output(command, pipe, outcome.output);
   } catch (...) {
     kill(child, SIGKILL);

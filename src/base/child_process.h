@@ -21,7 +21,9 @@ struct ChildCommand {
   /// These become the child's descriptors 3, 4...
   std::vector<const File*> files;
   Seconds timeout;
-  /// Called a few times a second with the time so far. If it throws, the child is killed.
+  /// Called once the child has started. If it throws, the child is killed.
+  std::function<void()> meanwhile;
+  /// Called a few times a second with the time so far. It may throw too.
   std::function<void(Seconds)> on_wait;
 };
 

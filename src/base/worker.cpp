@@ -24,6 +24,12 @@ constexpr int reply_descriptor = 4;
 constexpr std::string_view succeeded = "ok";
 constexpr std::string_view other_build = "other build";
 
+// A compiler makes many small objects and soon exits. This has it take memory in large steps, and
+// keep what it frees.
+constexpr const char* allocator_settings =
+    "GLIBC_TUNABLES=glibc.malloc.top_pad=33554432:"
+    "glibc.malloc.tcache_count=65535";
+
 std::filesystem::path shipped_worker() {
   std::vector<std::string> searched;
   for (const std::filesystem::path& directory : support_directories()) {
@@ -84,7 +90,8 @@ Message answer(std::string_view name, std::span<const WorkerTask> tasks) {
 
 }  // namespace
 
-Message Worker::run(std::string_view task, const MessageView& request) const {
+Message Worker::run(std::string_view task, const MessageView& request,
+                    const std::function<void()>& meanwhile) const {
   const std::filesystem::path path =
       program.empty() ? shipped_worker() : std::filesystem::absolute(program);
   const File request_file = File::in_memory();
@@ -92,9 +99,10 @@ Message Worker::run(std::string_view task, const MessageView& request) const {
   write_message(request_file, request);
   const ChildOutcome outcome = run_child({
       .arguments = {path, std::string(task), std::string(build_id()), std::to_string(getpid())},
-      .environment = {"TF_CPP_MIN_LOG_LEVEL=2"},
+      .environment = {"TF_CPP_MIN_LOG_LEVEL=2", allocator_settings},
       .files = {&request_file, &reply_file},
       .timeout = timeout,
+      .meanwhile = meanwhile,
       .on_wait = on_wait,
   });
 

@@ -27,7 +27,9 @@ struct Worker {
   Seconds timeout;
   std::function<void(Seconds)> on_wait;
 
-  Message run(std::string_view task, const MessageView& request) const;
+  /// `meanwhile` is for what this process can do while the worker works.
+  Message run(std::string_view task, const MessageView& request,
+              const std::function<void()>& meanwhile = {}) const;
 };
 
 struct WorkerTask {

@@ -31,6 +31,8 @@ struct DeviceName {
 }  // namespace
 
 std::vector<int> Selection::device_ids(int count) const {
+  // This much is known without opening the plugin.
+  if (count == 1 && platform() == "cpu" && !provider->is_joined()) return {ordinal};
   const pjrt::SharedClient client = provider->client();
   std::vector<int> ids;
   for (const Device& device : std::span(client->devices()).subspan(ordinal))

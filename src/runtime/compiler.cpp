@@ -115,22 +115,27 @@ class Compiler {
                                processor_identity()});
   }
 
-  Message run_worker(const WorkerTask& task, const EncodedOptions& options) const {
+  Message run_worker(const WorkerTask& task, const EncodedOptions& options,
+                     const std::function<void()>& meanwhile = {}) const {
     request_.runtime.on_info(
         fmt::format("compiling {} ({})", printable(request_.program.info().name), task.name));
     return worker_.run(
-        task.name, {recipe_, request_.program.module().view(), options.compile, options.backend});
+        task.name, {recipe_, request_.program.module().view(), options.compile, options.backend},
+        meanwhile);
   }
 
   Message compile_for_cpu_plugin(const std::optional<EncodedOptions>& improved,
                                  const EncodedOptions& plain) const {
+    const auto open_plugin = [&] {
+      if (request_.runs_here) provider_.client();
+    };
     try {
-      if (improved) return run_worker(improved_pjrt_compile_task, *improved);
+      if (improved) return run_worker(improved_pjrt_compile_task, *improved, open_plugin);
     } catch (const TaskFailure& failure) {
       // XLA aborts on some loops as kernels. What is wrong with the program shows again below.
       if (failure.code() == ErrorCode::unavailable) throw;
     }
-    return run_worker(pjrt_compile_task, plain);
+    return run_worker(pjrt_compile_task, plain, open_plugin);
   }
 
   /// The worker's reply, or else no plan and the reason.
@@ -163,7 +168,8 @@ class Compiler {
   Code loaded(const Message& reply) const {
     Code code = code_from(Engine::pjrt, reply);
     if (request_.runs_here)
-      code.loaded = pjrt::Executable::deserialize(provider_.client(), code.bytes.view());
+      code.loaded =
+          pjrt::Executable::deserialize(client_with_handlers(request_), code.bytes.view());
     return code;
   }
 
@@ -172,12 +178,10 @@ class Compiler {
     const std::vector<int> device_ids = request_.device.device_ids(count);
     const EncodedOptions options = pjrt_options(request_, device_ids);
     const std::optional<EncodedOptions> improved = improved_pjrt_options(request_, device_ids);
-    const pjrt::SharedClient client = provider_.client();
-    if (request_.runs_here) register_handlers(request_);
     const std::string key =
         cache_key(pjrt_compile_task, improved.value_or(options),
                   on_cpu() ? std::to_string(thread_count())
-                           : client->devices().at(request_.device.ordinal).kind);
+                           : provider_.client()->devices().at(request_.device.ordinal).kind);
     // Joined ranks compile together, so one that had the code already would leave the rest waiting.
     const bool is_cached = count == 1 || !provider_.is_joined();
     if (const auto stored = is_cached ? request_.cache.find(key) : std::nullopt) {
@@ -198,7 +202,8 @@ class Compiler {
         request_.runtime.on_warning(warning);
     }
     Code code = {.engine = Engine::pjrt,
-                 .loaded = compile_for_pjrt(client, request_.program, options.compile)};
+                 .loaded = compile_for_pjrt(client_with_handlers(request_), request_.program,
+                                            options.compile)};
     if (const auto serialized = is_cached ? code.loaded->serialize() : std::nullopt)
       request_.cache.store(key, {serialized->view(), ""});
     return code;
@@ -222,11 +227,12 @@ std::string_view to_string(Engine engine) {
 
 Code compile_code(const CompileRequest& request) { return Compiler(request).compile(); }
 
-void register_handlers(const CompileRequest& request) {
-  const pjrt::Plugin& plugin = request.device.provider->client()->plugin();
-  kernels::register_with_plugin(plugin, request.program.info().custom_calls,
+pjrt::SharedClient client_with_handlers(const CompileRequest& request) {
+  pjrt::SharedClient client = request.device.provider->client();
+  kernels::register_with_plugin(client->plugin(), request.program.info().custom_calls,
                                 request.device.platform());
-  if (may_improve_pjrt_code(request)) kernels::register_own_kernels(plugin);
+  if (may_improve_pjrt_code(request)) kernels::register_own_kernels(client->plugin());
+  return client;
 }
 
 }  // namespace pjrun

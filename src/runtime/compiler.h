@@ -38,7 +38,7 @@ struct Code {
 /// Chooses the engine, and takes its code from the cache or compiles it.
 Code compile_code(const CompileRequest& request);
 
-/// Hands the plugin what the PJRT engine's code may call.
-void register_handlers(const CompileRequest& request);
+/// Its plugin has been handed what the PJRT engine's code may call.
+pjrt::SharedClient client_with_handlers(const CompileRequest& request);
 
 }  // namespace pjrun

@@ -25,9 +25,7 @@ LoadedCode link(const CompileRequest& request, Code code) {
   const std::string platform = request.device.platform();
   const std::vector<int> ids = request.device.device_ids(info.device_count);
   if (!code.loaded) {
-    const pjrt::SharedClient client = request.device.provider->client();
-    register_handlers(request);
-    code.loaded = pjrt::Executable::deserialize(client, code.bytes.view(),
+    code.loaded = pjrt::Executable::deserialize(client_with_handlers(request), code.bytes.view(),
                                                 pjrt_options(request, ids).compile);
   }
   const bool has_own_products =
