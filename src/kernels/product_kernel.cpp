@@ -26,7 +26,7 @@ class Panel {
     const std::int64_t last = sizes.columns - lanes;
     Lookahead nothing = {nullptr, {0, 0}};
     for (std::int64_t block = 0; block < sizes.blocks[1].count; ++block) {
-      multiply_rows<most_rows>(
+      multiply_rows<rows_in_a_tile>(
           {.a = static_cast<const T*>(product.a) + block * sizes.blocks[1].stride,
            .b = static_cast<const T*>(product.b) + block * sizes.b_block_stride,
            .c = static_cast<T*>(product.result) + block * sizes.rows.count * sizes.columns,
@@ -79,7 +79,7 @@ class Panel {
             .c_stride = sizes.columns,
             .c_last = last,
             .adds = term != 0};
-        multiply_rows<most_rows>(pass, offsets.data(), ahead);
+        multiply_rows<rows_in_a_tile>(pass, offsets.data(), ahead);
       }
     }
   }
@@ -90,7 +90,6 @@ class Panel {
   static constexpr std::int64_t width = lanes * Vectors;
   static constexpr std::int64_t most_depth =
       std::min<std::int64_t>(product_panel_bytes / sizeof(T) / width, 256);
-  static constexpr std::int64_t most_rows = 6;
 
   /// One pass over some rows, for some of the terms.
   struct Pass {

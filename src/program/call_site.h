@@ -54,6 +54,11 @@ inline constexpr std::string_view transpose_target = "pjrun_transpose";
 /// The width of a panel of folded weights.
 inline constexpr std::int64_t laid_out_panel_bytes = 256;
 
+/// How many rows of a product are computed at a time.
+inline constexpr std::int64_t rows_in_a_tile = 6;
+/// From here on, the PJRT engine's depthwise convolutions are rewritten.
+inline constexpr std::int64_t fewest_depthwise_channels = 8;
+
 /// A run of places in the left operand, `stride` elements apart.
 struct ProductAxis {
   std::int64_t count = 1;

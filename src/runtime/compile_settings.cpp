@@ -1,6 +1,8 @@
 #include "runtime/compile_settings.h"
 
 #include "base/host.h"
+#include "base/text.h"
+#include "engine/direct/planner.h"
 #include "pjrt/compile_options.h"
 #include "pjrt/named_values.h"
 #include "plugins/search.h"
@@ -57,8 +59,8 @@ bool may_improve_pjrt_code(const CompileRequest& request) {
 std::optional<EncodedOptions> improved_pjrt_options(const CompileRequest& request,
                                                     const std::vector<int>& device_ids) {
   if (!may_improve_pjrt_code(request)) return std::nullopt;
-  Attributes flags = {
-      {std::string(pjrt::backend_options_flag), std::string(small_loops_as_kernels)}};
+  Attributes flags = {{std::string(pjrt::backend_options_flag),
+                       fmt::format("{},{}", small_loops_as_kernels, direct::llvm_options)}};
   if (!request.program.workload().needs_tree_sums)
     flags.emplace("xla_disable_hlo_passes", std::string("tree_reduction_rewriter"));
   return pjrt_options(request, device_ids, flags);

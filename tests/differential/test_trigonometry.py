@@ -1,7 +1,8 @@
-"""pjrun's own float32 sine, cosine and atan2, against float64's."""
+"""pjrun's own sine, cosine and atan2, against more precise ones."""
 
 import itertools
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
@@ -15,14 +16,14 @@ def any_normal_floats(rng, count):
     return bits.astype(np.uint32).view(np.float32)
 
 
-def require_one_step(found, exact):
-    expected = exact.astype(np.float32)
+def require_steps(found, exact, steps=1):
+    expected = exact.astype(found.dtype)
     # XLA flushes denormals.
-    expected[abs(expected) < np.finfo(np.float32).tiny] *= 0
+    expected[abs(expected) < np.finfo(found.dtype).tiny] *= 0
     is_number = ~np.isnan(expected)
     assert (np.isnan(found) != is_number).all()
     assert (np.signbit(found) == np.signbit(expected))[is_number].all()
-    np.testing.assert_array_max_ulp(found[is_number], expected[is_number], 1)
+    np.testing.assert_array_max_ulp(found[is_number], expected[is_number], steps)
 
 
 @pytest.mark.parametrize("engine", ["direct", "pjrt"])
@@ -44,8 +45,22 @@ def test_sine_and_cosine_of_any_angle(pjrun, engine):
     sines, cosines = pjrun.results(
         export(lambda x: (jnp.sin(x), jnp.cos(x)), x), [x], "--engine", engine
     )
-    require_one_step(sines, np.sin(np.float64(x)))
-    require_one_step(cosines, np.cos(np.float64(x)))
+    require_steps(sines, np.sin(np.float64(x)))
+    require_steps(cosines, np.cos(np.float64(x)))
+
+
+@pytest.mark.parametrize("engine", ["direct", "pjrt"])
+@pytest.mark.parametrize("extra", [[0.0, -0.0, 1e-300], [1e6], [-1e300, np.inf, np.nan]])
+@pytest.mark.filterwarnings("ignore:invalid value")
+def test_float64_sine_and_cosine(pjrun, engine, extra):
+    rng = np.random.default_rng(0)
+    near_zeros = np.pi / 2 * np.arange(-636_000, 636_000, 3)
+    x = np.concatenate([extra, near_zeros, rng.uniform(-1e6, 1e6, 10**5), rng.normal(0, 3, 10**5)])
+    with jax.enable_x64():
+        model = export(lambda x: (jnp.sin(x), jnp.cos(x)), x)
+        results = pjrun.results(model, [x], "--engine", engine)
+    for found, function in zip(results, [np.sin, np.cos], strict=True):
+        require_steps(found, function(np.longdouble(x)), 2)
 
 
 @pytest.mark.parametrize("engine", ["direct", "pjrt"])
@@ -60,4 +75,4 @@ def test_atan2_of_any_point(pjrun, engine):
         dtype=np.float32,
     ).T
     (angles,) = pjrun.results(export(jnp.arctan2, y, x), [y, x], "--engine", engine)
-    require_one_step(angles, np.arctan2(np.float64(y), np.float64(x)))
+    require_steps(angles, np.arctan2(np.float64(y), np.float64(x)))

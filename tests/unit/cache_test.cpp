@@ -46,9 +46,13 @@ TEST_P(Caches, KeepCodeForOtherFlagsApart) {
 
 TEST_P(Caches, LetTheUsersXlaFlagsWin) {
   const auto maximum_keeps_nan = [] {
-    const std::vector<Array> results =
-        load("min_max")(std::vector<float>{NAN, 1, 2}, std::vector<float>{2, 1, NAN});
-    return std::isnan(results[0].values<float>()[0]) && std::isnan(results[0].values<float>()[2]);
+    // Text is not rewritten, so this is XLA's own maximum.
+    const Function maximum =
+        load_text(text_program("2xf32", "2xf32",
+                               "%r = stablehlo.reverse %x, dims = [0] : tensor<2xf32>\n"
+                               "%y = stablehlo.maximum %x, %r : tensor<2xf32>"));
+    const std::vector<Array> results = maximum(std::vector<float>{NAN, 1});
+    return std::isnan(results[0].values<float>()[0]) && std::isnan(results[0].values<float>()[1]);
   };
   EXPECT_TRUE(maximum_keeps_nan());
   set_variable("XLA_FLAGS", "--xla_cpu_enable_fast_min_max=true");

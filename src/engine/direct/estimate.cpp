@@ -13,12 +13,14 @@ namespace {
 // Nanoseconds, fitted on one core of a current x86-64 server. docs/performance.md has the method.
 constexpr double per_byte_moved = 0.02;
 constexpr double per_simple_element = 0.02;
-constexpr double per_costly_element = 0.4;
+constexpr double per_polynomial_element = 0.15;
+constexpr double per_gathered_element = 0.4;
+constexpr double per_c_library_call = 3;
 constexpr double per_multiply_add_in_small_loops = 0.03;
 constexpr double per_multiply_add_in_loops = 0.5;
 constexpr double per_byte_of_matrix_read = 0.014;
 constexpr double per_multiply_add_in_convolution_loops = 0.6;
-// Depthwise, or with one feature: LLVM vectorises these, and the plugin's library does not.
+// Depthwise, or with one feature. With few channels the plugin's library does these, slowly.
 constexpr double per_multiply_add_in_filter_loops = 0.05;
 constexpr double per_multiply_add_in_filter_library = 0.5;
 constexpr double per_multiply_add_in_library = 0.0095;
@@ -27,7 +29,7 @@ constexpr double pjrt_per_call = 5'000;
 constexpr double pjrt_per_step = 60;
 constexpr double pjrt_per_shared_step = 20'000;
 // Threads that share anything but a product gain little, until there are more than two.
-constexpr double pjrt_sharing_loss = 1.9;
+constexpr double pjrt_sharing_loss = 1.5;
 constexpr double pjrt_per_batched_product = 35;
 
 constexpr double largest_tiled_matrix = 32 * 32;
@@ -54,9 +56,13 @@ bool is_free(std::string_view opcode) {
   return is_among(opcode, {"parameter", "constant", "tuple", "get-tuple-element", "bitcast"});
 }
 
-bool is_costly(std::string_view opcode) {
-  return is_among(opcode, {"exponential", "exponential-minus-one", "log", "log-plus-one", "tanh",
-                           "sine", "cosine", "tan", "power", "atan2", "erf", "cbrt", "gather"});
+double time_per_element(std::string_view opcode) {
+  if (is_among(opcode,
+               {"exponential", "exponential-minus-one", "log", "log-plus-one", "tanh", "erf"}))
+    return per_polynomial_element;
+  if (is_among(opcode, {"sine", "cosine", "tan", "power", "atan2", "cbrt"}))
+    return per_c_library_call;
+  return opcode == "gather" ? per_gathered_element : per_simple_element;
 }
 
 bool is_called_product(const HloInstruction& instruction) {
@@ -174,7 +180,7 @@ class Estimator {
     }
     const HloShape& visited =
         opcode.starts_with("reduce") ? operand(instruction, 0) : instruction.shape;
-    return visited.element_count() * (is_costly(opcode) ? per_costly_element : per_simple_element);
+    return visited.element_count() * time_per_element(opcode);
   }
 
   /// An update in place writes only its patch.
@@ -192,9 +198,9 @@ class Estimator {
     const double in_loops = std::max(moving, arithmetic_time(instruction));
     const bool is_xla_product = is_among(instruction.opcode, {"dot", "convolution"});
     double in_plugin = in_loops;
-    if (is_filter(instruction)) {
+    if (is_filter(instruction) && features_of(instruction) < fewest_depthwise_channels) {
       in_plugin = multiply_adds(instruction) * per_multiply_add_in_filter_library;
-    } else if (is_xla_product) {
+    } else if (is_xla_product && !is_filter(instruction)) {
       in_plugin = std::min(in_loops, library_time(instruction));
     }
     const double fixed = batch_size(instruction) * pjrt_per_batched_product;

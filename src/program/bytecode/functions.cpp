@@ -52,4 +52,16 @@ void replace_body(Module& module, Op& function, Region body) {
   function.regions.at(0) = std::move(body);
 }
 
+Op& add_function(Module& module, std::string_view name, Region body) {
+  const AttributeId none = make_array(module, {});
+  Op& function = Builder(module, module.body(), module.top.location)
+                     .add("func_v1", {}, {},
+                          {none, none, none, make_string(module, name),
+                           make_string(module, name == "main" ? "public" : "private")});
+  function.isolated = true;
+  function.regions.emplace_back();
+  replace_body(module, function, std::move(body));
+  return function;
+}
+
 }  // namespace pjrun::bytecode

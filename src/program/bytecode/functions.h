@@ -23,5 +23,7 @@ void add_parameter(Module& module, Op& function, ValueId value);
 
 /// Also gives it the type of that body, and drops the attributes of its parameters and results.
 void replace_body(Module& module, Op& function, Region body);
+/// It is private, unless it is `main`. The reference lasts until the next is added.
+Op& add_function(Module& module, std::string_view name, Region body);
 
 }  // namespace pjrun::bytecode

@@ -46,22 +46,11 @@ std::vector<std::pair<ValueId, ValueId>> arguments_passed_on(const Module& modul
   return pairs;
 }
 
-AttributeId one_kernel_call_attributes(Module& module) {
-  Dictionary frontend;
-  for (const auto& [key, value] : one_kernel_attributes) {
-    frontend.emplace_back(key, make_string(module, value));
-  }
-  return make_op_attributes(module,
-                            {{"mhlo.frontend_attributes", make_dictionary(module, frontend)}});
-}
-
-void add_function(Module& module, const Wrapper& wrapper, const std::vector<TypeId>& types) {
-  FunctionType signature;
+void add_wrapper(Module& module, const Wrapper& wrapper, const std::vector<TypeId>& types) {
   Region body;
   std::vector<AttributeId> parameter_attributes;
   const AttributeId no_attributes = make_dictionary(module, {});
   for (const Wrapper::Parameter& parameter : wrapper.parameters) {
-    signature.parameters.push_back(types[parameter.type]);
     body.arguments.push_back(module.add_value(types[parameter.type]));
     parameter_attributes.push_back(no_attributes);
     if (parameter.aliased_result) {
@@ -81,30 +70,17 @@ void add_function(Module& module, const Wrapper& wrapper, const std::vector<Type
   for (const Wrapper::CallResult& result : wrapper.results)
     call_types.push_back(types[result.type]);
   Op& call = builder.add("call_v1", operands, call_types, {make_string(module, wrapper.callee)});
-  if (wrapper.one_kernel) call.attributes = one_kernel_call_attributes(module);
+  if (wrapper.one_kernel) set_frontend_attributes(module, call, one_kernel_attributes);
 
   std::vector<ValueId> returned;
   for (std::size_t i = 0; i < call_types.size(); ++i) {
-    if (!wrapper.results[i].returned) continue;
-    returned.push_back(call.results[i]);
-    signature.results.push_back(call_types[i]);
+    if (wrapper.results[i].returned) returned.push_back(call.results[i]);
   }
-  if (wrapper.returns_parameters) {
+  if (wrapper.returns_parameters)
     returned.insert(returned.end(), body.arguments.begin(), body.arguments.end());
-    signature.results.insert(signature.results.end(), signature.parameters.begin(),
-                             signature.parameters.end());
-  }
   builder.add("return_v1", returned, {});
-
-  const TypeId type = make_function_type(module, signature.parameters, signature.results);
-  Op& function =
-      Builder(module, module.body(), module.top.location)
-          .add("func_v1", {}, {},
-               {make_array(module, parameter_attributes), make_type_attribute(module, type),
-                make_array(module, {}), make_string(module, wrapper.name),
-                make_string(module, wrapper.name == "main" ? "public" : "private")});
-  function.isolated = true;
-  function.regions.push_back(std::move(body));
+  set_property(module, add_function(module, wrapper.name, std::move(body)), "arg_attrs",
+               make_array(module, parameter_attributes));
 }
 
 }  // namespace
@@ -150,7 +126,7 @@ void wrap(Module& module, std::span<const Wrapper> wrappers) {
   become(module, main, main.name,
          {{"sym_name", make_string(module, original_main)},
           {"sym_visibility", make_string(module, "private")}});
-  for (const Wrapper& wrapper : wrappers) add_function(module, wrapper, types);
+  for (const Wrapper& wrapper : wrappers) add_wrapper(module, wrapper, types);
 }
 
 }  // namespace pjrun::bytecode

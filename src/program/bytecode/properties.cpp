@@ -121,6 +121,14 @@ void remove_extra_attribute(Module& module, Op& op, std::string_view name) {
   op.attributes = make_op_attributes(module, entries);
 }
 
+void set_frontend_attributes(
+    Module& module, Op& op, std::span<const std::pair<std::string_view, std::string_view>> values) {
+  Dictionary frontend;
+  for (const auto& [key, value] : values) frontend.emplace_back(key, make_string(module, value));
+  op.attributes =
+      make_op_attributes(module, {{"mhlo.frontend_attributes", make_dictionary(module, frontend)}});
+}
+
 std::string_view call_target(const Module& module, const Op& op) {
   return base_name(op) == "custom_call" ? Properties(module, op).text("call_target_name") : "";
 }

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -24,6 +25,9 @@ void become(Module& module, Op& op, std::string_view name, const Dictionary& cha
 std::optional<AttributeId> extra_attribute(const Module& module, const Op& op,
                                            std::string_view name);
 void remove_extra_attribute(Module& module, Op& op, std::string_view name);
+/// These replace them all. They go to XLA, and must be sorted by name.
+void set_frontend_attributes(Module& module, Op& op,
+                             std::span<const std::pair<std::string_view, std::string_view>> values);
 
 /// Typed access, for one op.
 class Properties {

@@ -22,9 +22,7 @@ bool adds_floats(const Module& module, const Op& reduction) {
 }  // namespace
 
 std::string_view plain_combiner(const Module& module, const Op& op) {
-  if (!op.is("reduce_v1") || op.operands.size() != 2 || op.results.size() != 1 ||
-      op.regions.size() != 1)
-    return {};
+  if (op.operands.size() != 2 || op.results.size() != 1 || op.regions.size() != 1) return {};
   const Region& body = op.regions[0];
   const auto type = tensor_type(module, module.values[op.operands[0]].type);
   const auto result = tensor_type(module, module.values[op.results[0]].type);

@@ -5,8 +5,8 @@
 
 namespace pjrun::bytecode {
 
-/// For a reduction that only adds float32 or float64 values, or takes their maximum or minimum, the
-/// name of that op. Otherwise empty.
+/// For a reduction, whole or by windows, that only adds float32 or float64 values, or takes their
+/// maximum or minimum, the name of that op. Otherwise empty.
 std::string_view plain_combiner(const Module& module, const Op& op);
 
 Workload measure_workload(const Module& module);

@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <numeric>
 
+#include "program/rewrite/stored.h"
 #include "program/rewrite/tensor_ops.h"
 
 namespace pjrun::bytecode {
 namespace {
 
-constexpr std::int64_t rows_in_a_tile = 6;
 constexpr std::int64_t max_window_places = 81;
 constexpr std::int64_t max_patch_elements = std::int64_t{1} << 22;
 
@@ -117,20 +117,40 @@ Tensor Convolution::arranged_in_place(const Tensor& product) const {
   return arranged(transpose(reshape(product, picked(output_sizes_, swapped)), swapped));
 }
 
-Tensor Convolution::patches() const {
-  // The barrier keeps XLA from testing for the padding again in every patch.
-  const Tensor input = unary("optimization_barrier_v1", padded_input());
+Tensors Convolution::shifted_inputs() const {
+  // Otherwise XLA would test for the padding again in every patch.
+  const Tensor input = stored(padded_input());
   const Shape strides = joined(joined({1}, strides_), {1});
   Shape patch_shape = output_sizes_;
   patch_shape.back() = input.shape().back();
   Tensors patches;
   for (std::int64_t place = 0; place < element_count(window_); ++place) {
-    Shape starts(patch_shape.size());
-    for (std::int64_t axis = std::ssize(window_), rest = place; axis-- > 0; rest /= window_[axis])
-      starts[axis + 1] = rest % window_[axis] * dilation_[axis];
+    Shape starts = coordinates_of(place, joined(joined({1}, window_), {1}));
+    for (std::size_t axis = 0; axis < window_.size(); ++axis) starts[axis + 1] *= dilation_[axis];
     patches.push_back(strided_slice(input, starts, patch_shape, strides));
   }
-  return reshape(concatenate(patches, patch_shape.size() - 1), {positions(), terms()});
+  return patches;
+}
+
+Tensor Convolution::patches() const {
+  return reshape(concatenate(shifted_inputs(), output_sizes_.size() - 1), {positions(), terms()});
+}
+
+bool Convolution::is_depthwise() const {
+  return !window_.empty() && element_count(window_) <= max_window_places &&
+         output_sizes_.back() >= fewest_depthwise_channels &&
+         properties_.integer("feature_group_count") == output_sizes_.back() &&
+         terms() == element_count(window_) &&
+         std::ranges::count(properties_.integers("window_reversal"), 1) == 0;
+}
+
+Tensor Convolution::by_channels() const {
+  const Tensors inputs = shifted_inputs();
+  const Tensor rows = weights();
+  Tensor sum = inputs[0] * slice(rows, 0, 0, 1);
+  for (std::int64_t place = 1; place < terms(); ++place)
+    sum = sum + inputs[place] * slice(rows, 0, place, place + 1);
+  return arranged(stored(sum));
 }
 
 }  // namespace pjrun::bytecode

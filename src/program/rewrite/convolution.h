@@ -32,7 +32,14 @@ class Convolution {
   /// [positions, terms]
   Tensor patches() const;
 
+  /// Whether each channel has a small window of its own.
+  bool is_depthwise() const;
+  /// The result of such a one.
+  Tensor by_channels() const;
+
  private:
+  /// What each place of the window reads, as [batch, places..., channels].
+  Tensors shifted_inputs() const;
   Shape axes(const std::string& first, const std::string& spatial, const std::string& last) const;
   /// The kernel takes several rows at a time, which a narrow result has only along its batch.
   bool has_batch_as_rows() const;

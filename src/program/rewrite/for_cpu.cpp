@@ -3,11 +3,15 @@
 #include "base/host.h"
 #include "program/rewrite/argmax.h"
 #include "program/rewrite/call_sites.h"
+#include "program/rewrite/extremes.h"
 #include "program/rewrite/fourier.h"
+#include "program/rewrite/fusion_limits.h"
+#include "program/rewrite/pooling.h"
 #include "program/rewrite/products.h"
 #include "program/rewrite/reductions.h"
 #include "program/rewrite/small_linear_algebra.h"
 #include "program/rewrite/sorting.h"
+#include "program/rewrite/stored.h"
 #include "program/rewrite/transposes.h"
 #include "program/rewrite/trigonometry.h"
 
@@ -24,9 +28,13 @@ std::vector<CallSite> rewrite_for_cpu(Module& module, const WrapOptions& options
   rewrite_products(module, options.products);
   rewrite_argmax(module);
   rewrite_ops(module, reduce_in_stages);
+  rewrite_ops(module, pool_by_slices);
+  if (options.one_kernel) limit_fusion(module);
+  if (options.one_kernel && processor_name == "x86_64") rewrite_extremes(module);
   // With Arm's two float64 lanes, the C library should be as fast.
   if (processor_name == "x86_64") rewrite_ops(module, vectorize_trigonometry);
   if (may_call_pjrun) rewrite_transposes(module);
+  lower_stored_values(module);
   return options.one_kernel ? extract_call_sites(module) : std::vector<CallSite>();
 }
 

@@ -3,10 +3,9 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
-#include <numeric>
+#include <utility>
 
-#include "array/element_traits.h"
-#include "base/code_table.h"
+#include "program/rewrite/stored.h"
 #include "program/rewrite/tensor_ops.h"
 
 namespace pjrun::bytecode {
@@ -19,15 +18,7 @@ constexpr std::int64_t max_radix = 8;
 
 enum FftType { complex_forward, complex_inverse, real_forward, real_inverse };
 
-struct Parts {
-  Tensor real;
-  Tensor imaginary;
-
-  template <class Change>
-  Parts each(const Change& change) const {
-    return {change(real), change(imaginary)};
-  }
-};
+// A signal has a first axis for its parts: the real one, and the imaginary one unless it is zero.
 
 /// The largest factor up to `max_radix`, or else the smallest.
 std::int64_t radix_for(std::int64_t length) {
@@ -44,72 +35,72 @@ bool is_smooth(std::int64_t length) {
          (radix_for(length) <= max_prime_factor && is_smooth(length / radix_for(length)));
 }
 
-/// exp(sign 2 pi i row column / length).
-Parts roots_of_unity(const Tensor& like, std::int64_t rows, std::int64_t columns,
-                     std::int64_t length, int sign) {
-  const auto table = [&](double (*wave)(double), double scale) {
-    std::vector<double> values;
-    for (std::int64_t i = 0; i < rows * columns; ++i) {
-      const std::int64_t turn = i / columns * (i % columns) % length;
-      const double value = scale * wave(2 * std::numbers::pi * static_cast<double>(turn) /
-                                        static_cast<double>(length));
-      values.push_back(4 * turn % length == 0 ? std::round(value) : value);
-    }
-    return like.graph().constant(cast(Array({rows, columns}, values), like.element()));
-  };
-  return {table(std::cos, 1), table(std::sin, sign)};
+/// Multiplying by exp(sign 2 pi i row column / length), as [result's part, row, signal's part,
+/// column].
+Tensor roots_of_unity(const Tensor& signal, std::int64_t rows, std::int64_t columns,
+                      std::int64_t length, int sign) {
+  const std::int64_t parts = signal.size(0);
+  const Shape shape = {2, rows, parts, columns};
+  std::vector<double> values;
+  for (std::int64_t i = 0; i < element_count(shape); ++i) {
+    const std::int64_t turn = i / (parts * columns) % rows * (i % columns) % length;
+    const std::int64_t parts_apart = i / (rows * parts * columns) - i / columns % parts;
+    const double angle =
+        sign * 2 * std::numbers::pi * static_cast<double>(turn) / static_cast<double>(length);
+    const double value =
+        parts_apart == 0 ? std::cos(angle) : static_cast<double>(parts_apart) * std::sin(angle);
+    values.push_back(4 * turn % length == 0 ? std::round(value) : value);
+  }
+  return signal.graph().constant(cast(Array(shape, values), signal.element()));
 }
 
-template <class Multiply>
-Parts times(const Parts& a, const Parts& b, const Multiply& multiply) {
-  return {multiply(a.real, b.real) - multiply(a.imaginary, b.imaginary),
-          multiply(a.real, b.imaginary) + multiply(a.imaginary, b.real)};
-}
-
-/// Stockham's algorithm, down the columns of a matrix.
-Parts transform_columns(const Parts& x, int sign) {
-  const std::int64_t length = x.real.size(0);
-  const std::int64_t width = x.real.size(1);
-  if (length == 1) return x;
-  const std::int64_t radix = radix_for(length);
+/// Stockham's algorithm, down the columns of [parts, length, width].
+Tensor transform_columns(const Tensor& x, int sign) {
+  const std::int64_t length = x.size(1);
+  const std::int64_t width = x.size(2);
+  const std::int64_t radix = length == 1 ? 1 : radix_for(length);
   const std::int64_t rest = length / radix;
-  const auto as = [](const Shape& shape) {
-    return [shape](const Tensor& part) { return reshape(part, shape); };
+  const std::int64_t terms = x.size(0) * radix;
+  const Tensor y = reshape(
+      matrix_product(reshape(roots_of_unity(x, radix, radix, radix, sign), {2 * radix, terms}),
+                     reshape(x, {terms, rest * width})),
+      {2, radix, rest, width});
+  if (rest == 1) return reshape(y, {2, length, width});
+  const Tensor twiddles = roots_of_unity(y, rest, radix, length, sign);
+  const auto term = [&](std::int64_t part) {
+    return reshape(slice(twiddles, 2, part, part + 1), {2, rest, radix, 1}) *
+           transpose(slice(y, 0, part, part + 1), {0, 2, 1, 3});
   };
-
-  Parts y = times(roots_of_unity(x.real, radix, radix, radix, sign),
-                  x.each(as({radix, rest * width})), matrix_product);
-  if (rest == 1) return y;
-  y = times(y.each(as({radix, rest, width})),
-            roots_of_unity(x.real, radix, rest, length, sign).each(as({radix, rest, 1})),
-            std::multiplies());
-  y = y.each([](const Tensor& part) { return transpose(part, {1, 0, 2}); });
-  return transform_columns(y.each(as({rest, radix * width})), sign).each(as({length, width}));
+  return reshape(
+      transform_columns(reshape(stored(term(0) + term(1)), {2, rest, radix * width}), sign),
+      {2, length, width});
 }
 
-Parts transform(const Parts& x, std::size_t axis, int sign) {
-  const Shape shape = x.real.shape();
-  const std::int64_t before =
-      element_count({shape.begin(), shape.begin() + static_cast<std::ptrdiff_t>(axis)});
-  const std::int64_t length = shape[axis];
-  const std::int64_t after = element_count(shape) / before / length;
-  const Parts columns = x.each([&](const Tensor& part) {
-    return reshape(transpose(reshape(part, {before, length, after}), {1, 0, 2}),
-                   {length, before * after});
-  });
-  return transform_columns(columns, sign).each([&](const Tensor& part) {
-    return reshape(transpose(reshape(part, {length, before, after}), {1, 0, 2}), shape);
-  });
+/// Swaps the middle axes of [parts, rows, columns, rest], apart from the arithmetic around it.
+Tensor swapped(const Tensor& x) {
+  const Shape shape = x.shape();
+  if (shape[1] == 1 || shape[2] == 1) return x;
+  if (shape[3] != 1) return transpose(x, {0, 2, 1, 3});
+  return stored(transpose(stored(reshape(x, {shape[0], shape[1], shape[2]})), {0, 2, 1}));
+}
+
+/// Gives the first `kept` results along the axis.
+Tensor transform(const Tensor& x, std::size_t axis, std::int64_t kept, int sign) {
+  Shape shape = x.shape();
+  const std::int64_t parts = std::exchange(shape[0], 2);
+  const std::int64_t length = std::exchange(shape[axis], kept);
+  const std::int64_t after = stride_of(x, axis);
+  const std::int64_t before = stride_of(x, 0) / length / after;
+  const Tensor columns = swapped(reshape(x, {parts, before, length, after}));
+  const Tensor done = transform_columns(reshape(columns, {parts, length, before * after}), sign);
+  return reshape(swapped(reshape(slice(done, 1, 0, kept), {2, kept, before, after})), shape);
 }
 
 /// The whole spectrum of a real signal, from its first half.
-Parts mirrored(const Parts& half, std::size_t axis, std::int64_t length) {
-  const auto whole = [&](const Tensor& part, double sign) {
-    return concatenate({part, sign * reverse(slice(part, axis, 1, (length + 1) / 2),
-                                             {static_cast<std::int64_t>(axis)})},
-                       axis);
-  };
-  return {whole(half.real, 1), whole(half.imaginary, -1)};
+Tensor mirrored(const Tensor& half, std::size_t axis, std::int64_t length) {
+  const Tensor other =
+      reverse(slice(half, axis, 1, (length + 1) / 2), {static_cast<std::int64_t>(axis)});
+  return concatenate({half, concatenate({slice(other, 0, 0, 1), -slice(other, 0, 1, 2)}, 0)}, axis);
 }
 
 }  // namespace
@@ -126,24 +117,18 @@ std::optional<Tensors> inline_fft(Graph& graph, Op& op) {
     return std::nullopt;
 
   const std::int64_t type = properties.integer("fft_type");
-  const TensorType part = {
-      operand.shape(), second_for(complex_parts, operand.element()).value_or(operand.element())};
-  Parts x = type == real_forward ? Parts{operand, graph.full(part, 0)}
-                                 : Parts{graph.value("real_v1", {operand}, part),
-                                         graph.value("imag_v1", {operand}, part)};
+  const Tensor whole = reshape(operand, joined({1}, operand.shape()));
+  Tensor x = type == real_forward ? whole : concatenate({real(whole), imaginary(whole)}, 0);
   const bool inverse = type == complex_inverse || type == real_inverse;
-  const std::size_t last = part.shape.size() - 1;
-  for (std::size_t axis = part.shape.size() - lengths.size(); axis <= last; ++axis) {
+  const std::size_t last = operand.shape().size();
+  for (std::size_t axis = last + 1 - lengths.size(); axis <= last; ++axis) {
     if (type == real_inverse && axis == last) x = mirrored(x, last, lengths.back());
-    x = transform(x, axis, inverse ? 1 : -1);
+    x = transform(x, axis, result.shape.at(axis - 1), inverse ? 1 : -1);
   }
-  if (inverse)
-    x = x.each([&](const Tensor& values) {
-      return values * (1 / static_cast<double>(element_count(lengths)));
-    });
-  if (type == real_inverse) return Tensors{x.real};
-  x = x.each([&](const Tensor& values) { return slice(values, last, 0, result.shape.at(last)); });
-  return Tensors{graph.value("complex_v1", {x.real, x.imaginary}, result)};
+  if (inverse) x = x * (1 / static_cast<double>(element_count(lengths)));
+  const auto part = [&](std::int64_t i) { return reshape(slice(x, 0, i, i + 1), result.shape); };
+  return Tensors{type == real_inverse ? part(0)
+                                      : graph.value("complex_v1", {part(0), part(1)}, result)};
 }
 
 }  // namespace pjrun::bytecode

@@ -77,6 +77,13 @@ Tensors Graph::add(std::string_view name, const Tensors& operands,
   return tensors(op.results);
 }
 
+Tensors Graph::keep(Op& op) {
+  Op& kept = ops_->emplace_back(without_regions(op));
+  kept.regions = std::move(op.regions);
+  for (ValueId& result : kept.results) result = module_.add_value(module_.values[result].type);
+  return tensors(kept.results);
+}
+
 Tensor Graph::full(const TensorType& type, double value) {
   if (type.element == ElementType::boolean)
     return convert(full({type.shape, ElementType::int8}, value), type.element);

@@ -52,6 +52,9 @@ class Graph {
     return add(name, operands, {result}, properties)[0];
   }
 
+  /// Moves in the op that is being rewritten, and gives what stands for its results.
+  Tensors keep(Op& op);
+
   Tensor full(const TensorType& type, double value);
   Tensor constant(const Array& values);
   Tensor index(std::int64_t value) {

@@ -5,14 +5,14 @@ namespace {
 
 /// The type that the op's sums can be kept in, if it is one that pjrun computes.
 std::optional<ElementType> working_type(const Tensors& operands, const Tensor& result) {
-  const auto widened = [](const Tensor& x) {
+  const auto wide_type = [](const Tensor& x) {
     return x.element() == ElementType::bfloat16 || x.element() == ElementType::float16
                ? ElementType::float32
                : x.element();
   };
-  const ElementType element = widened(result);
+  const ElementType element = wide_type(result);
   const auto fits = [&](const Tensor& x) {
-    return widened(x) == element && element_count(x.shape()) != 0;
+    return wide_type(x) == element && element_count(x.shape()) != 0;
   };
   const bool is_real = element == ElementType::float32 || element == ElementType::float64;
   return is_real && operands.size() == 2 && fits(result) && std::ranges::all_of(operands, fits)
@@ -21,9 +21,7 @@ std::optional<ElementType> working_type(const Tensors& operands, const Tensor& r
 }
 
 /// The barrier keeps XLA from skipping a rounding to 16 bits, which JAX makes here.
-Tensor rounded(const Tensor& x) {
-  return byte_size(x.element()) == 2 ? unary("optimization_barrier_v1", x) : x;
-}
+Tensor rounded(const Tensor& x) { return byte_size(x.element()) == 2 ? opaque(x) : x; }
 
 }  // namespace
 
@@ -49,6 +47,8 @@ std::optional<std::array<Grouped, 2>> group_operands(const Op& op, const Tensors
   return {{a, b}};
 }
 
+Tensor widened(const Tensor& x, ElementType element) { return convert(rounded(x), element); }
+
 std::optional<Tensors> in_working_type(Graph& graph, const Op& op, const Multiply& multiply) {
   if (!op.is("dot_general_v2") && !op.is("dot_v1") && !op.is("convolution_v1")) return std::nullopt;
   Tensors operands = graph.tensors(op.operands);
@@ -56,7 +56,7 @@ std::optional<Tensors> in_working_type(Graph& graph, const Op& op, const Multipl
   const std::optional<ElementType> element = working_type(operands, result);
   if (!element) return std::nullopt;
   // If the op is kept, XLA drops these.
-  for (Tensor& operand : operands) operand = convert(rounded(operand), *element);
+  for (Tensor& operand : operands) operand = widened(operand, *element);
   const std::optional<Tensor> product = multiply(operands);
   if (!product) return std::nullopt;
   return Tensors{rounded(convert(reshape(*product, result.shape()), result.element()))};

@@ -43,6 +43,9 @@ struct Grouped {
 /// alone.
 std::optional<std::array<Grouped, 2>> group_operands(const Op& op, const Tensors& x);
 
+/// An operand in the type of its product's sums.
+Tensor widened(const Tensor& x, ElementType element);
+
 using Multiply = std::function<std::optional<Tensor>(const Tensors& operands)>;
 /// Has `multiply` compute a real product or convolution, from its operands in the type of its sums.
 std::optional<Tensors> in_working_type(Graph& graph, const Op& op, const Multiply& multiply);

@@ -4,9 +4,12 @@
 #include <bit>
 #include <unordered_map>
 
+#include "array/element_traits.h"
+#include "base/code_table.h"
 #include "program/call_site.h"
 #include "program/rewrite/convolution.h"
 #include "program/rewrite/dataflow.h"
+#include "program/rewrite/stored.h"
 #include "program/rewrite/tiny_products.h"
 
 namespace pjrun::bytecode {
@@ -15,6 +18,7 @@ namespace {
 // Below these, XLA's own code is as fast as a call or a loop.
 constexpr std::int64_t fewest_multiply_adds_in_line = 500;
 constexpr std::int64_t fewest_multiply_adds_otherwise = 16 * 16 * 16 + 1;
+constexpr std::int64_t shortest_complex_side = 8;
 constexpr std::int64_t fewest_elements_summed_in_place = 4096;
 
 Tensor by_rows(const Tensor& a, const Tensor& b) {
@@ -34,7 +38,8 @@ Tensor sum_in_place(const Grouped& matrix, const Tensor& vector) {
   const Shape shape = matrix.tensor.shape();
   const auto& [batch, others, terms] = matrix.groups;
   const Shape shared = joined(batch, terms);
-  const Tensor weights = broadcast(reshape(vector, picked(shape, shared)), shape, shared);
+  // Otherwise XLA may compute the vector again for each of the matrix's elements.
+  const Tensor weights = broadcast(stored(reshape(vector, picked(shape, shared))), shape, shared);
   const Shape kept = without_axes(axes_of(matrix.tensor), terms);
   Shape order;
   for (const std::int64_t axis : joined(batch, others))
@@ -48,17 +53,56 @@ class ProductRewriter {
 
   std::optional<Tensors> operator()(Graph& graph, const Op& op) {
     if (op.is("transpose_v1")) {
+      if (const auto product = transposed_product(graph, op)) return Tensors{*product};
       transposes_[op.results.at(0)] = {op.operands.at(0),
                                        Properties(graph.module(), op).integers("permutation")};
     }
     if (op.is("reshape_v1"))
       reshapes_[op.results.at(0)] = before_reshape({graph, op.operands.at(0)}).id();
+    if (const auto product = multiply_complex(graph, op)) return Tensors{*product};
     return in_working_type(graph, op, [&](const Tensors& x) {
       return op.is("convolution_v1") ? convolve(op, x) : multiply(op, x);
     });
   }
 
  private:
+  /// Gradients transpose products. That costs nothing if the operands change places.
+  std::optional<Tensor> transposed_product(Graph& graph, const Op& op) const {
+    const auto found = only_transposed_.find(op.operands.at(0));
+    if (found == only_transposed_.end() ||
+        Properties(graph.module(), op).integers("permutation") != Shape{1, 0})
+      return std::nullopt;
+    const auto transposed = [&](const Grouped& x) {
+      return Grouped{{graph, x.tensor.id()}, {x.groups[0], x.groups[2], x.groups[1]}};
+    };
+    const auto& [a, b] = found->second;
+    return reshape(multiply(transposed(b), transposed(a)), Tensor(graph, op.results.at(0)).shape());
+  }
+
+  std::optional<Tensor> multiply_complex(Graph& graph, const Op& op) const {
+    if (!op.is("dot_general_v2") && !op.is("dot_v1")) return std::nullopt;
+    const Tensors x = graph.tensors(op.operands);
+    const TensorType result = Tensor(graph, op.results.at(0)).type();
+    const auto is_alike = [&](const Tensor& one) { return one.element() == result.element; };
+    if (!second_for(complex_parts, result.element) || !std::ranges::all_of(x, is_alike))
+      return std::nullopt;
+    const auto operands = group_operands(op, x);
+    if (!operands) return std::nullopt;
+    const auto& [a, b] = *operands;
+    if (a.count(0) == 0 || std::min({a.count(1), a.count(2), b.count(2)}) < shortest_complex_side)
+      return std::nullopt;
+    const auto times = [&](const Tensor& left, const Tensor& right) {
+      return reshape(multiply({left, operands->front().groups}, {right, operands->back().groups}),
+                     result.shape);
+    };
+    const Tensors re = {real(x[0]), real(x[1])};
+    const Tensors im = {imaginary(x[0]), imaginary(x[1])};
+    return graph.value(
+        "complex_v1",
+        {times(re[0], re[1]) - times(im[0], im[1]), times(re[0], im[1]) + times(im[0], re[1])},
+        result);
+  }
+
   /// The kernel sees only memory. A loop that writes a reshape divides its indices, and is not
   /// vectorised.
   Tensor before_reshape(const Tensor& x) const {
@@ -128,7 +172,29 @@ class ProductRewriter {
                 a.tensor, b.tensor);
   }
 
-  std::optional<Tensor> multiply(const Op& op, const Tensors& x) const {
+  /// Lets a 16-bit operand too be read through its transpose.
+  void note_widened_transposes(const Op& op, const Tensors& x) {
+    for (std::size_t i = 0; i < x.size(); ++i) {
+      const auto found = transposes_.find(op.operands.at(i));
+      if (found == transposes_.end() || x[i].id() == op.operands[i]) continue;
+      const auto [source, permutation] = found->second;
+      transposes_[x[i].id()] = {widened({x[i].graph(), source}, x[i].element()).id(), permutation};
+    }
+  }
+
+  /// The plugin has kernels for the processor's bfloat16 instructions, for this one form.
+  std::optional<Tensor> multiply_bfloat16(const Op& op, const Grouped& a, const Grouped& b) const {
+    const Tensors narrow = a.tensor.graph().tensors(op.operands);
+    const auto is_bfloat16 = [](const Tensor& x) { return x.element() == ElementType::bfloat16; };
+    if (method_ != Products::called_on_pool || !std::ranges::all_of(narrow, is_bfloat16) ||
+        b.groups != std::array<Shape, 3>{{{}, {0}, {1}}} || transposes_.contains(b.tensor.id()))
+      return std::nullopt;
+    const Tensor rows = reshape(Grouped{narrow[0], a.groups}.copied(), {a.count(1), a.count(2)});
+    return matrix_product(opaque(rows), opaque(narrow[1]), ElementType::float32);
+  }
+
+  std::optional<Tensor> multiply(const Op& op, const Tensors& x) {
+    note_widened_transposes(op, x);
     const auto operands = group_operands(op, x);
     if (!operands) return std::nullopt;
     const auto& [a, b] = *operands;
@@ -143,11 +209,20 @@ class ProductRewriter {
     const std::int64_t batch_size = method_ == Products::called_on_pool ? a.count(0) : 1;
     if (narrowest == 1) return multiply_by_vector(a, b);
     if (batch_size * a.count(1) * a.count(2) * b.count(2) < fewest) return std::nullopt;
-    return multiply(a, b);
+    if (const std::optional<Tensor> product = multiply_bfloat16(op, a, b)) return product;
+    const Tensor result(a.tensor.graph(), op.results.at(0));
+    const Tensor product = reshape(multiply(a, b), result.shape());
+    if (a.groups[0].empty() && a.groups[1].size() == 1 && b.groups[2].size() == 1 &&
+        dataflow_.readers_of(result.id()) == std::vector<std::string_view>{"transpose"})
+      only_transposed_.emplace(product.id(), *operands);
+    return product;
   }
 
   std::optional<Tensor> convolve(const Op& op, const Tensors& x) const {
     const Convolution convolution(op, x[0], x[1]);
+    // Inside one function, LLVM does as well with XLA's own loops.
+    if (method_ == Products::called_on_pool && convolution.is_depthwise())
+      return convolution.by_channels();
     if (!convolution.is_product()) return std::nullopt;
     if (method_ != Products::by_rows && convolution.can_read_in_place()) {
       const Tensor input = convolution.padded_input();
@@ -164,6 +239,8 @@ class ProductRewriter {
   /// For each transposed value, its source and the permutation.
   std::unordered_map<ValueId, std::pair<ValueId, Shape>> transposes_;
   std::unordered_map<ValueId, ValueId> reshapes_;
+  /// The operands of each matrix product that nothing but a transpose reads.
+  std::unordered_map<ValueId, std::array<Grouped, 2>> only_transposed_;
 };
 
 }  // namespace

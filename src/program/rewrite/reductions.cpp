@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "program/bytecode/workload.h"
+#include "program/rewrite/stored.h"
 #include "program/rewrite/tensor_ops.h"
 
 namespace pjrun::bytecode {
@@ -29,7 +30,7 @@ Tensor fold(std::string_view combiner, const Tensor& x, std::int64_t axis, std::
   Tensor folded = slice(x, axis, 0, part);
   for (std::int64_t i = 1; i < ways; ++i)
     folded = binary(combiner, folded, slice(x, axis, i * part, (i + 1) * part));
-  return unary("optimization_barrier_v1", folded);
+  return stored(folded);
 }
 
 /// Down to a size of 1. What a fold leaves over is folded apart, and joined at the end.
@@ -47,7 +48,7 @@ Tensor fold_whole(std::string_view combiner, const Tensor& x, std::int64_t axis,
 
 /// The barrier keeps XLA from joining the stages again.
 Tensor partial_sum(const Tensor& x, std::int64_t axis) {
-  return unary("optimization_barrier_v1", reduce("add_v1", x, {axis}, 0));
+  return opaque(reduce("add_v1", x, {axis}, 0));
 }
 
 /// Shortens one axis, by summing runs along it.
@@ -83,6 +84,7 @@ Tensor extreme_by_integers(std::string_view combiner, const Tensor& x, const Sha
 }  // namespace
 
 std::optional<Tensors> reduce_in_stages(Graph& graph, Op& op) {
+  if (!op.is("reduce_v1")) return std::nullopt;
   const std::string_view combiner = plain_combiner(graph.module(), op);
   if (combiner.empty()) return std::nullopt;
   Tensor x(graph, op.operands[0]);

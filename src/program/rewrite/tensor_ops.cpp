@@ -3,8 +3,11 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <ranges>
+#include <utility>
 
 #include "array/element_traits.h"
+#include "base/code_table.h"
 #include "program/call_site.h"
 
 namespace pjrun::bytecode {
@@ -40,6 +43,10 @@ Tensors aligned(const Term& a, const Term& b, Shape shape = {}) {
   return pair;
 }
 
+TensorType type_of_part(const Tensor& x) {
+  return {x.shape(), second_for(complex_parts, x.element()).value()};
+}
+
 Tensors starts_along(const Tensor& x, std::size_t axis, const Tensor& index) {
   Tensors starts(x.shape().size(), x.graph().index(0));
   starts.at(axis) = reshape(index, {});
@@ -50,6 +57,11 @@ Tensors starts_along(const Tensor& x, std::size_t axis, const Tensor& index) {
 
 std::int64_t element_count(const Shape& shape) {
   return static_cast<std::int64_t>(ArrayType(ElementType::uint8, shape).element_count());
+}
+
+Shape coordinates_of(std::int64_t place, Shape shape) {
+  for (std::int64_t& size : shape | std::views::reverse) place /= std::exchange(size, place % size);
+  return shape;
 }
 
 Shape axes_of(const Tensor& x) {
@@ -103,6 +115,9 @@ Tensor where(const Tensor& condition, const Term& a, const Term& b) {
 Tensor convert(const Tensor& x, ElementType element) {
   return x.element() == element ? x : x.graph().value("convert_v1", {x}, {x.shape(), element});
 }
+
+Tensor real(const Tensor& x) { return x.graph().value("real_v1", {x}, type_of_part(x)); }
+Tensor imaginary(const Tensor& x) { return x.graph().value("imag_v1", {x}, type_of_part(x)); }
 
 Tensor reshape(const Tensor& x, const Shape& shape) {
   return x.shape() == shape ? x : x.graph().value("reshape_v1", {x}, {shape, x.element()});
@@ -159,14 +174,15 @@ Tensor slice(const Tensor& x, std::size_t axis, std::int64_t start, std::int64_t
   return strided_slice(x, starts, sizes, Shape(sizes.size(), 1));
 }
 
-Tensor pad(const Tensor& x, const Shape& low, const Shape& high, const Shape& between) {
+Tensor pad(const Tensor& x, const Shape& low, const Shape& high, const Shape& between,
+           double fill) {
   TensorType type = x.type();
   for (std::size_t axis = 0; axis < type.shape.size(); ++axis)
     type.shape[axis] =
         low.at(axis) + dilated(type.shape[axis], between.at(axis) + 1) + high.at(axis);
   Module& module = module_of(x);
   return x.graph().value(
-      "pad_v1", {x, x.graph().full({{}, type.element}, 0)}, type,
+      "pad_v1", {x, x.graph().full({{}, type.element}, fill)}, type,
       {make_integers(module, high), make_integers(module, low), make_integers(module, between)});
 }
 
@@ -216,8 +232,8 @@ Tensor gather(const Tensor& x, std::size_t axis, const Tensor& indices) {
   return result;
 }
 
-Tensor matrix_product(const Tensor& a, const Tensor& b) {
-  return a.graph().value("dot_v1", {a, b}, {{a.size(0), b.size(1)}, a.element()},
+Tensor matrix_product(const Tensor& a, const Tensor& b, std::optional<ElementType> element) {
+  return a.graph().value("dot_v1", {a, b}, {{a.size(0), b.size(1)}, element.value_or(a.element())},
                          {make_array(module_of(a), {})});
 }
 

@@ -31,6 +31,9 @@ Tensor binary(std::string_view name, const Term& a, const Term& b);
 Tensor compare(Direction direction, const Term& a, const Term& b, bool total_order = false);
 Tensor where(const Tensor& condition, const Term& a, const Term& b);
 Tensor convert(const Tensor& x, ElementType element);
+/// Of a complex tensor.
+Tensor real(const Tensor& x);
+Tensor imaginary(const Tensor& x);
 /// To a type of the same width.
 Tensor bitcast(const Tensor& x, ElementType element);
 
@@ -51,6 +54,9 @@ inline Tensor operator>=(const Term& a, const Term& b) {
 }
 inline Tensor equal(const Term& a, const Term& b) { return compare(Direction::equal, a, b); }
 inline Tensor operator!(const Tensor& x) { return unary("not_v1", x); }
+inline Tensor operator-(const Tensor& x) { return unary("negate_v1", x); }
+/// Behind a barrier, which XLA does not simplify across.
+inline Tensor opaque(const Tensor& x) { return unary("optimization_barrier_v1", x); }
 inline Tensor abs(const Tensor& x) { return unary("abs_v1", x); }
 inline Tensor sqrt(const Tensor& x) { return unary("sqrt_v1", x); }
 
@@ -65,8 +71,8 @@ Tensor concatenate(const Tensors& parts, std::size_t axis);
 Tensor slice(const Tensor& x, std::size_t axis, std::int64_t start, std::int64_t end);
 Tensor strided_slice(const Tensor& x, const Shape& starts, const Shape& sizes,
                      const Shape& strides);
-/// With zeros.
-Tensor pad(const Tensor& x, const Shape& low, const Shape& high, const Shape& between);
+Tensor pad(const Tensor& x, const Shape& low, const Shape& high, const Shape& between,
+           double fill = 0);
 Tensor dynamic_slice(const Tensor& x, const Tensors& starts, const Shape& sizes);
 Tensor dynamic_update(const Tensor& x, const Tensor& patch, const Tensors& starts);
 /// The slice at a computed index along one axis, which stays with size 1.
@@ -74,7 +80,7 @@ Tensor take(const Tensor& x, std::size_t axis, const Tensor& index);
 Tensor put(const Tensor& x, std::size_t axis, const Tensor& index, const Tensor& patch);
 /// The slices at a list of indices along one axis.
 Tensor gather(const Tensor& x, std::size_t axis, const Tensor& indices);
-Tensor matrix_product(const Tensor& a, const Tensor& b);
+Tensor matrix_product(const Tensor& a, const Tensor& b, std::optional<ElementType> element = {});
 /// Through the FFI, with no attributes, and everything row-major.
 Tensors custom_call(std::string_view target, const Tensors& operands,
                     const std::vector<TensorType>& results);
@@ -87,6 +93,8 @@ Tensor reduce(std::string_view name, const Tensor& x, const Shape& axes, double 
 Tensor reduce(std::string_view name, const Tensor& x, const Shape& axes, const Tensor& start);
 
 std::int64_t element_count(const Shape& shape);
+/// Of the element at a row-major place.
+Shape coordinates_of(std::int64_t place, Shape shape);
 /// 0, 1, 2 and so on.
 Shape axes_of(const Tensor& x);
 /// In elements, when it is row-major.

@@ -27,7 +27,7 @@ Tensor in_whole_vectors(const Tensor& a, const Tensor& b) {
   const Tensor wide = pad(reshape(b, {b.size(1), columns}), {0, 0}, {0, lanes - columns}, {0, 0});
   const Tensor product = matrix_product(reshape(a, {a.size(1), a.size(2)}), wide);
   // Otherwise XLA would take the zeros out again.
-  return slice(unary("optimization_barrier_v1", product), 1, 0, columns);
+  return slice(opaque(product), 1, 0, columns);
 }
 
 }  // namespace

@@ -5,18 +5,20 @@
 #include "base/text.h"
 #include "program/call_site.h"
 #include "program/rewrite/dataflow.h"
+#include "program/rewrite/stored.h"
 #include "program/rewrite/tensor_ops.h"
 
 namespace pjrun::bytecode {
 namespace {
 
-constexpr std::int64_t fewest_transposed_elements = 1 << 14;
+constexpr std::int64_t fewest_transposed_elements = 1 << 12;
 constexpr std::int64_t shortest_transposed_side = 16;
 
 /// Others, such as a product or a reduction, may read it for free in the order that it has.
 bool needs_it_in_order(std::string_view reader) {
   constexpr std::string_view readers_in_order = "add subtract pad concatenate complex fft result";
-  return reader == matrix_product_target || is_listed(readers_in_order, reader);
+  return reader == matrix_product_target || reader == stored_target ||
+         is_listed(readers_in_order, reader);
 }
 
 /// As [batch, rows, columns], if the permutation only swaps two runs of axes at the end.

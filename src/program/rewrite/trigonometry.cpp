@@ -13,6 +13,12 @@ namespace {
 using std::numbers::pi;
 
 constexpr std::int64_t fewest_vectorized_angles = 32;
+constexpr std::int64_t fewest_vectorized_wide_angles = 4;
+
+// pi / 2, 33 bits at a time, so that a count of quarter turns under 2^20 times each is exact.
+constexpr std::array radians_in_a_quarter = {0x1.921fb544p+0, 0x1.0b4611a6p-34, 0x1.3198a2ep-69,
+                                             0x1.b839a252049c1p-104};
+constexpr double largest_wide_angle = 1e6;
 
 // 1 / (2 pi), 29 bits at a time, so that a float32 times each is exact. The last is all the rest,
 // which makes a few millionths of a turn of any float32.
@@ -60,6 +66,39 @@ Tensor sine(const Tensor& x) {
 
 Tensor cosine(const Tensor& x) { return sine_of_turns(0.25 - abs(turns_of(x))); }
 
+/// The sine of x and some quarter turns, in float64, for x up to `largest_wide_angle`.
+Tensor wide_sine(const Tensor& x, int added_quarters) {
+  const Tensor quarters = unary("round_nearest_even_v1", x * (2 / pi));
+  Tensor rest = x;
+  for (const double part : radians_in_a_quarter) rest = rest - quarters * part;
+  const Tensor square = rest * rest;
+  // What follows the first term, over that term.
+  const auto tail = [&](int first_power) {
+    Term sum = 0.0;
+    for (int power = first_power + 16; power > first_power; power -= 2)
+      sum = square *
+            (x.graph().full(x.type(), alternating(power | 1) / std::tgamma(power + 1)) + sum);
+    return sum;
+  };
+  const Tensor quadrant = convert(quarters, ElementType::int32) + added_quarters;
+  // A zero keeps its sign.
+  const Tensor size = where(equal(quadrant & 1, 0), where(equal(x, 0), x, rest + rest * tail(1)),
+                            x.graph().full(x.type(), 1) + tail(0));
+  return where(equal(quadrant & 2, 0), size, -size);
+}
+
+/// Keeps the op for an array that has a huge angle, an infinity or NaN in it.
+Tensors wide_sine_or_kept(Graph& graph, Op& op, int added_quarters) {
+  const Tensor x(graph, op.operands[0]);
+  const Tensor fits = convert(abs(x) < largest_wide_angle, ElementType::int32);
+  std::vector<Region> branches;
+  branches.push_back(graph.region({}, [&](const Tensors&) { return graph.keep(op); }));
+  branches.push_back(
+      graph.region({}, [&](const Tensors&) { return Tensors{wide_sine(x, added_quarters)}; }));
+  return graph.add("case_v1", {reduce("and_v1", fits, axes_of(x), 1)}, {x.type()}, {},
+                   std::move(branches));
+}
+
 Tensor angle_of(const Tensor& y, const Tensor& x) {
   const auto is_negative = [](const Tensor& value) {
     return bitcast(value, ElementType::int32) < 0;
@@ -79,7 +118,7 @@ Tensor angle_of(const Tensor& y, const Tensor& x) {
   angle = where(is_near_diagonal, angle + pi / 4, angle);
   angle = where(is_steep, pi / 2 - angle, angle);
   const Tensor size = convert(where(is_negative(x), pi - angle, angle), ElementType::float32);
-  return where(is_negative(y), unary("negate_v1", size), size);
+  return where(is_negative(y), -size, size);
 }
 
 }  // namespace
@@ -88,7 +127,10 @@ std::optional<Tensors> vectorize_trigonometry(Graph& graph, Op& op) {
   const std::string_view name = base_name(op);
   if (name != "sine" && name != "cosine" && name != "atan2") return std::nullopt;
   const Tensors x = graph.tensors(op.operands);
-  if (x.at(0).element() != ElementType::float32 ||
+  if (x.at(0).element() == ElementType::float64 && name != "atan2" &&
+      element_count(x[0].shape()) >= fewest_vectorized_wide_angles)
+    return wide_sine_or_kept(graph, op, name == "cosine" ? 1 : 0);
+  if (x[0].element() != ElementType::float32 ||
       element_count(x[0].shape()) < fewest_vectorized_angles)
     return std::nullopt;
   return Tensors{name == "sine"     ? sine(x[0])
