@@ -26,6 +26,54 @@ def with_specials(x):
     return x.at[2].set(-np.inf).at[3].set(np.inf).at[4].add(-100)
 
 
+def pools(x):
+    x = x.at[0, 3, 4, 1].set(np.nan).at[1, 0, 0].set(-np.inf)
+    window, padding = (1, 3, 2, 1), [(0, 0), (2, 1), (-1, 1), (0, 0)]
+    return (
+        lax.reduce_window(x, -np.inf, lax.max, window, (1, 2, 2, 1), "SAME"),
+        lax.reduce_window(x, np.inf, lax.min, (1, 1, 2, 3), (1, 1, 1, 2), "VALID"),
+        lax.reduce_window(x, 0.0, lax.add, window, (1,) * 4, padding, (1, 2, 1, 1), (1, 1, 3, 1)),
+    )
+
+
+def signed_extremes(x):
+    """Of each pair of special values. A reciprocal shows a zero's sign."""
+    x = x.at[:5].set(np.array([0.0, -0.0, np.inf, -np.inf, np.nan]))
+    extremes = [pick(x[:, None], x) for pick in (jnp.minimum, jnp.maximum)]
+    return extremes, [1 / one for one in extremes]
+
+
+def complex_product(a, b):
+    product = jnp.einsum("bik,bjk->bji", lax.complex(*a), lax.complex(*b))
+    return product.real, product.imag
+
+
+def spectra(x):
+    whole = jnp.fft.fftn(lax.complex(*x), axes=(0, 2))
+    half = jnp.fft.rfft2(x[0])
+    return whole.real, whole.imag, half.imag, jnp.fft.irfft2(half), jnp.fft.fft(x[:, :, :, :1]).real
+
+
+def rows_out_of_step(x, y):
+    """In each, one array is not gone through in order."""
+    return (
+        jnp.exp(x) * y[:, :, :10],
+        jnp.exp(x) + x[0, 0],
+        jnp.exp(x) + x[:, :1],
+        jnp.exp(x) * jnp.arange(10),
+        jnp.exp(y[:, :, :9]),
+        jnp.exp(y[:, :11]) - y[:, :11].transpose(0, 2, 1),
+    )
+
+
+def filtered(p, a):
+    def step(_, p):
+        p = a @ p @ a.T / 9 + jnp.eye(len(p))
+        return p - jnp.outer(p[:, 0] / (p[0, 0] + 1), p[0]) - a * p[1] / 9
+
+    return lax.fori_loop(0, 9, step, p)
+
+
 LAST = ("NHWC", "HWIO", "NHWC")
 PROGRAMS = {
     "product": (jnp.matmul, (37, 300), (300, 70)),
@@ -100,6 +148,41 @@ PROGRAMS = {
     ),
     "extremes_of_columns": (lambda x: (x.at[99, 2].set(np.nan).max(0), x.min(0)), (301, 16)),
     "batch_of_tiny_products": (jnp.matmul, (500, 3, 3), (500, 3, 3)),
+    "pools": (pools, (2, 9, 10, 12)),
+    "depthwise": (
+        convolution(LAST, (2, 1), feature_group_count=12, rhs_dilation=(1, 2)),
+        (2, 9, 10, 12),
+        (3, 2, 1, 12),
+    ),
+    "depthwise_channels_first": (
+        convolution(None, (1,), feature_group_count=9),
+        (2, 9, 30),
+        (9, 1, 4),
+    ),
+    "signed_extremes": (signed_extremes, (7,)),
+    "complex_product": (complex_product, (2, 3, 17, 20), (2, 3, 9, 20)),
+    "transposed_products": (
+        lambda a, b, c: ((a @ b).T, jnp.einsum("ikl,jkl->ij", c, c[1:]).T, (b.T @ a.T).T + 1),
+        (37, 50),
+        (50, 21),
+        (20, 5, 9),
+    ),
+    "large_transposes_on_threads": (lambda x: x.transpose(0, 2, 1), (2, 270, 300)),
+    "spectra": (spectra, (2, 3, 22, 96)),
+    "stored_values_in_a_loop": (
+        in_a_loop(
+            lambda x, w: jnp.sin(jnp.roll(jax.nn.logsumexp(x[0] @ (w * w) / 9 + x, 0) + x, 3, 1))
+        ),
+        (5, 70),
+        (70, 70),
+    ),
+    "rows_in_step": (lambda x: jnp.tanh(x) + (x > 0), (30, 1, 7, 3)),
+    "rows_out_of_step": (rows_out_of_step, (9, 12, 10), (9, 12, 11)),
+    "whole_rows": (
+        lambda p, a: (filtered(p, a), filtered(p[:6, :6], a[:6, :6])),
+        "spd 7",
+        "unit 7 7",
+    ),
     "sum_of_equal_values": (lambda x: x.sum(0), np.full((300_001, 2), 0.1, np.float32)),
 }
 
@@ -140,9 +223,11 @@ def test_a_products_flops_are_counted_once(pjrun, options):
 
 
 @pytest.mark.parametrize("dtype", ["bfloat16", "float16"])
-def test_a_narrow_product_is_rounded_to_its_type(pjrun, dtype):
+@pytest.mark.parametrize("is_transposed", [False, True])
+def test_a_narrow_product_is_rounded_to_its_type(pjrun, dtype, is_transposed):
     def function(a, b):
-        return (a.astype(dtype) @ b.astype(dtype)).astype(np.float32)
+        right = lax.optimization_barrier(b.T).astype(dtype).T if is_transposed else b.astype(dtype)
+        return (a.astype(dtype) @ right).astype(np.float32)
 
     # Every sum is exact in float32, and few are in the narrow type.
     args = [np.round(40 * x) for x in samples([(40, 64), (64, 50)])]

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <ranges>
-#include <unordered_map>
-#include <unordered_set>
+
+#include "engine/direct/flattening.h"
 
 namespace pjrun::direct {
 namespace {
@@ -17,77 +17,6 @@ constexpr std::int64_t most_unrolled_elements = 200;
 // A row of whole vectors is best left to the loop vectoriser.
 constexpr std::int64_t vector_lanes = 8;
 constexpr std::int64_t longest_short_row = 16;
-
-/// One of XLA's loops over an axis. The first of a list stands for all that is outside them.
-struct Loop {
-  llvm::Value* header = nullptr;
-  llvm::Value* latch = nullptr;
-  std::size_t parent = 0;
-  /// 0 if it is not known.
-  std::int64_t trips = 0;
-  bool is_reduction = false;
-  /// The instructions and the results of one trip, with those of the unrolled loops inside.
-  std::int64_t size = 0;
-  std::int64_t elements = 1;
-  bool has_maths = false;
-  bool has_loop_inside = false;
-  bool is_unrolled = false;
-};
-
-/// A header loads its counter, compares it with the count, and branches to the exit or the body.
-std::optional<Loop> loop_headed_by(llvm::Value* block, std::span<llvm::Value* const> instructions) {
-  const std::string_view name = llvm::name_of(block);
-  const auto says = [&](std::string_view part) {
-    return name.find(part) != std::string_view::npos;
-  };
-  if (!says(".loop_header") || instructions.size() != 3) return std::nullopt;
-  // The loops of XLA's tiled products step by more than 1.
-  const bool is_tiled = name.starts_with("dot.") || name.starts_with("epi.");
-  return Loop{.header = block,
-              .trips = is_tiled ? 0 : llvm::second_operand_of(instructions[1]).value_or(0),
-              .is_reduction =
-                  says(".inner.loop_header") || says("header.window") || says("header.reduction")};
-}
-
-using Values = std::unordered_set<const llvm::Value*>;
-
-/// The calls that XLA later replaces with long polynomials, which only the loop vectoriser widens.
-Values maths_calls(std::span<llvm::Value* const> functions) {
-  Values calls;
-  for (const llvm::Value* function : functions) {
-    for (const char* prefix : {"xla.", "llvm.exp", "llvm.log", "llvm.tanh", "tanh"}) {
-      if (llvm::name_of(function).starts_with(prefix))
-        std::ranges::copy(llvm::users_of(function), std::inserter(calls, calls.end()));
-    }
-  }
-  return calls;
-}
-
-/// Appends each after the one around it.
-void find_loops(llvm::Value* entry, const Values& maths, std::vector<Loop>& loops) {
-  std::unordered_map<llvm::Value*, std::size_t> loop_around = {{entry, 0}};
-  for (std::vector<llvm::Value*> pending = {entry}; !pending.empty();) {
-    llvm::Value* block = pending.back();
-    pending.pop_back();
-    const std::size_t around = loop_around[block];
-    const std::vector<llvm::Value*> instructions = llvm::instructions_of(block);
-    const std::vector<llvm::Value*> successors = llvm::successors_of(instructions.back());
-    const std::optional<Loop> loop = loop_headed_by(block, instructions);
-    if (loop) {
-      loops.emplace_back(*loop).parent = around;
-    } else {
-      loops[around].size += std::ssize(instructions);
-      loops[around].has_maths |= std::ranges::any_of(
-          instructions, [&](const llvm::Value* one) { return maths.contains(one); });
-    }
-    for (llvm::Value* next : successors) {
-      if (next == loops[around].header) loops[around].latch = instructions.back();
-      const bool is_body = loop && next == successors[1];
-      if (loop_around.emplace(next, is_body ? loops.size() - 1 : around).second)
-        pending.push_back(next);
-    }
-  }
-}
 
 bool is_worth_unrolling(const Loop& loop, std::int64_t largest) {
   if (loop.has_loop_inside || loop.trips <= 0 || loop.trips > longest_unrolled_axis) return false;
@@ -118,13 +47,10 @@ std::int64_t mark_unrolled(std::vector<Loop>& loops, std::int64_t largest) {
 }  // namespace
 
 void choose_unrolling(std::span<llvm::Value* const> functions) {
-  const Values maths = maths_calls(functions);
-  std::vector<Loop> found(1);
-  for (llvm::Value* function : functions) {
-    if (const auto blocks = llvm::blocks_of(function); !blocks.empty())
-      find_loops(blocks[0], maths, found);
-  }
-  std::vector<Loop> loops;
+  std::vector<Loop> found = find_loops(functions);
+  std::vector<Loop> loops = found;
+  mark_unrolled(loops, largest_unrolled_loop);
+  flatten_loops(found, /*marked=*/loops);
   for (std::int64_t largest = largest_unrolled_loop;; largest = largest * 3 / 4) {
     loops = found;
     if (mark_unrolled(loops, largest) <= most_unrolled_in_all) break;

@@ -57,19 +57,6 @@ Owned<MemoryBuffer> compile_or_defer(void* compiler, Module* module) {
 
 void keep_compiler(void* /*compiler*/) {}
 
-/// The start of LLVM's PassBuilder.
-struct PassBuilder {
-  void* target;
-  bool interleaves_loops;
-  bool vectorizes_loops;
-  bool vectorizes_straight_lines;
-};
-
-void add_target_passes(void* target, PassBuilder* builder) {
-  builder->vectorizes_straight_lines = true;
-  call(Symbol::target_add_passes, target, builder);
-}
-
 }  // namespace
 
 void defer_kernel(const pjrt::Plugin& plugin) {
@@ -78,8 +65,7 @@ void defer_kernel(const pjrt::Plugin& plugin) {
                    reinterpret_cast<const void*>(&compile_or_defer));
   override_virtual(Symbol::ir_compiler_vtable, Symbol::ir_compiler_delete,
                    reinterpret_cast<const void*>(&keep_compiler));
-  override_virtual(Symbol::target_vtable, Symbol::target_add_passes,
-                   reinterpret_cast<const void*>(&add_target_passes));
+  adjust_target();
 }
 
 const DeferredKernel& deferred_kernel() { return deferral().kernel; }

@@ -11,15 +11,31 @@ namespace pjrun::llvm {
 
 /// An instruction's operands lie just before it.
 struct Use {
-  const Value* value;
+  Value* value;
   const Use* next;
   const void* previous;
   Value* user;
 };
 
+struct Type {
+  static constexpr std::uint8_t array_kind = 16;
+
+  const void* context;
+  std::uint8_t kind;
+  const void* members;
+  // Only in an array.
+  const Type* element;
+  std::int64_t length;
+
+  bool is_array() const { return kind == array_kind; }
+};
+
 struct Value {
   std::uint8_t kind;
-  const void* type;
+  std::uint8_t flags;
+  std::uint16_t details;
+  std::uint32_t operand_count : 27;
+  const Type* type;
   const Use* first_use;
 };
 
@@ -57,6 +73,23 @@ struct ConstantInt {
   std::int64_t value;
 };
 
+constexpr std::uint8_t kind_before_opcodes = 29;
+struct Instruction {
+  Value base;
+  ListNode node;
+  Value* block;
+  std::array<const void*, 3> others;
+};
+
+struct GetElementPtr {
+  Instruction base;
+  const Type* source;
+};
+
+std::int64_t elements_in(const Type* type) {
+  return type->is_array() ? type->length * elements_in(type->element) : 1;
+}
+
 struct MetadataList {
   void** first;
   std::size_t count;
@@ -72,6 +105,10 @@ struct InsertPosition {
   ListNode* instruction;
   std::uint64_t flags = 0;
 };
+
+InsertPosition position_before(Value* instruction) {
+  return {node_at(instruction, instructions_in_block.node)};
+}
 
 /// Room for a stream, a context, an instruction, or a set of callbacks with none in it.
 struct alignas(16) Opaque {
@@ -118,10 +155,47 @@ std::vector<Value*> successors_of(Value* branch) {
   return blocks;
 }
 
+std::string_view opcode_of(const Value* value) {
+  if (value->kind <= kind_before_opcodes) return {};
+  return call<const char*>(Symbol::opcode_name, value->kind - kind_before_opcodes);
+}
+
+Value* block_of(const Value* instruction) {
+  return reinterpret_cast<const Instruction*>(instruction)->block;
+}
+
+std::vector<Value*> operands_of(const Value* instruction) {
+  std::vector<Value*> operands;
+  for (const Use& use :
+       std::span(reinterpret_cast<const Use*>(instruction) - instruction->operand_count,
+                 instruction->operand_count))
+    operands.push_back(use.value);
+  return operands;
+}
+
+const Type* type_of(const Value* value) { return value->type; }
+
+std::optional<std::int64_t> integer_of(const Value* value) {
+  if (value->kind != constant_int_kind) return std::nullopt;
+  return reinterpret_cast<const ConstantInt*>(value)->value;
+}
+
 std::optional<std::int64_t> second_operand_of(const Value* instruction) {
-  const Value* operand = reinterpret_cast<const Use*>(instruction)[-1].value;
-  if (operand->kind != constant_int_kind) return std::nullopt;
-  return reinterpret_cast<const ConstantInt*>(operand)->value;
+  return integer_of(operands_of(instruction).at(1));
+}
+
+std::optional<std::int64_t> stride_of(const Value* index, const Value* address) {
+  if (opcode_of(address) != "getelementptr") return std::nullopt;
+  const std::vector<Value*> operands = operands_of(address);
+  const Type* type = reinterpret_cast<const GetElementPtr*>(address)->source;
+  std::int64_t stride = 0;
+  // The pointer comes first.
+  for (std::size_t i = 1; i < operands.size(); ++i) {
+    if (i > 1 && !type->is_array()) return std::nullopt;
+    if (i > 1) type = type->element;
+    if (operands[i] == index) stride += elements_in(type);
+  }
+  return stride;
 }
 
 std::string_view name_of(const Value* value) {
@@ -162,6 +236,32 @@ void replace_uses(Value* value, Value* replacement) {
   call(Symbol::replace_all_uses, value, replacement);
 }
 
+void set_operand(Value* instruction, unsigned index, Value* operand) {
+  call(Symbol::set_operand, instruction, index, operand);
+}
+
+Value* integer_like(const Value* example, std::int64_t value) {
+  return call<Value*>(Symbol::integer_constant, example->type, value, /*is_signed=*/false);
+}
+
+Value* poison(const Type* type) { return call<Value*>(Symbol::poison, type); }
+
+Value* insert_copy(const Value* instruction, const Type* type, std::span<Value* const> operands,
+                   Value* before) {
+  auto* copy = call<Value*>(Symbol::clone_instruction, instruction);
+  copy->type = type;
+  for (unsigned i = 0; i < operands.size(); ++i) set_operand(copy, i, operands[i]);
+  call(Symbol::insert_instruction, copy, position_before(before));
+  return copy;
+}
+
+Value* insert_extraction(Value* vector, Value* lane, Value* before) {
+  auto* extraction = call<Value*>(Symbol::user_allocate, sizeof(Opaque), /*operands=*/2U);
+  const Twine name;
+  call(Symbol::extract_construct, extraction, vector, lane, &name, position_before(before));
+  return extraction;
+}
+
 void erase_instruction(Value* instruction) {
   call<InsertPosition>(Symbol::erase_instruction, instruction);
 }
@@ -177,7 +277,7 @@ Value* insert_alloca(std::size_t bytes, Value* before) {
   const Twine name;
   call(Symbol::alloca_construct, alloca, call<void*>(Symbol::array_type, byte, bytes),
        /*address_space=*/0U, /*count=*/nullptr, std::countr_zero(buffer_alignment), &name,
-       InsertPosition{node_at(before, instructions_in_block.node)});
+       position_before(before));
   return alloca;
 }
 

@@ -2,10 +2,13 @@
 
 #include <algorithm>
 #include <array>
+#include <string>
 #include <vector>
 
+#include "base/host.h"
 #include "engine/direct/llvm/binding.h"
 #include "engine/direct/llvm/ir.h"
+#include "engine/direct/llvm/whole_rows.h"
 
 namespace pjrun::llvm {
 namespace {
@@ -52,7 +55,11 @@ struct PreservedAnalyses {
 
 PreservedAnalyses run_passes(const PassList* given, Value* function, void* analyses) {
   static bool has_promoted_variables = false;
-  has_promoted_variables |= std::ranges::count(given->passes, "SROAPass", name_of_pass) != 0;
+  const auto has = [&](std::string_view name) {
+    return std::ranges::count(given->passes, name, name_of_pass) != 0;
+  };
+  has_promoted_variables |= has("SROAPass");
+  if (has("SLPVectorizerPass")) keep_rows_whole(function);
   PassList list = *given;
   // What XLA runs before that takes time that grows as the square of the variables.
   if (!has_promoted_variables) list.passes.clear();
@@ -63,7 +70,33 @@ PreservedAnalyses run_passes(const PassList* given, Value* function, void* analy
   return call<PreservedAnalyses>(Symbol::pass_list_run, &list, function, analyses);
 }
 
+/// The start of LLVM's PassBuilder.
+struct PassBuilder {
+  void* target;
+  bool interleaves_loops;
+  bool vectorizes_loops;
+  bool vectorizes_straight_lines;
+};
+
+struct TargetMachine {
+  std::array<std::byte, 0x258> others;
+  std::string features;
+};
+
+void add_target_passes(TargetMachine* target, PassBuilder* builder) {
+  builder->vectorizes_straight_lines = true;
+  // For AMD's, LLVM would spread a lane in two steps, where one is as fast.
+  if (processor_name == "x86_64" && target->features.find("+avx512f") != std::string::npos)
+    target->features += ",+fast-variable-crosslane-shuffle";
+  call(Symbol::target_add_passes, target, builder);
+}
+
 }  // namespace
+
+void adjust_target() {
+  override_virtual(Symbol::target_vtable, Symbol::target_add_passes,
+                   reinterpret_cast<const void*>(&add_target_passes));
+}
 
 void adjust_passes() {
   override_virtual(Symbol::pass_list_vtable, Symbol::pass_list_run,

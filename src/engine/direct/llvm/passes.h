@@ -2,7 +2,12 @@
 
 namespace pjrun::llvm {
 
-/// Suits XLA's pipeline to one large function of unrolled loops, for the rest of the process.
+// Each holds for the rest of the process.
+
+/// Turns the straight-line vectoriser on, and tunes for the processor.
+void adjust_target();
+
+/// Suits XLA's pipeline to one large function of unrolled loops.
 void adjust_passes();
 
 }  // namespace pjrun::llvm
