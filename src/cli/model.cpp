@@ -68,7 +68,7 @@ void profiled(const CommandLine& line, const Runtime& runtime, const Function& f
 }
 
 Function load_model(const CommandLine& line, const Runtime& runtime, const Model& model,
-                    std::span<const std::optional<Argument>> arguments) {
+                    std::span<const std::optional<Argument>> arguments, bool for_one_run) {
   const ProgressEraser eraser;
   return while_doing("cannot load " + line.model, [&] {
     LoadOptions load = line.load;
@@ -84,6 +84,11 @@ Function load_model(const CommandLine& line, const Runtime& runtime, const Model
     solve_dimensions(inputs, *shapes);
     if (line.fold) recipe.fold(std::exchange(weights, {}));
     const std::shared_ptr<Function::State> function = recipe.compile(*shapes);
+    weights.resize(arguments.size());
+    // For one run, binding saves a copy of each input.
+    for (std::size_t i = 0; for_one_run && i < arguments.size(); ++i) {
+      if (!arguments[i]->is_weight) weights[i] = arguments[i]->value;
+    }
     function->bind(std::move(weights));
     return Function(function);
   });

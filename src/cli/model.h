@@ -43,7 +43,8 @@ Runtime make_runtime(const CommandLine& line);
 /// Symbolic shapes are fixed by --shape or by the arguments, if they can be. The weights are bound,
 /// or folded.
 Function load_model(const CommandLine& line, const Runtime& runtime, const Model& model,
-                    std::span<const std::optional<Argument>> arguments = {});
+                    std::span<const std::optional<Argument>> arguments = {},
+                    bool for_one_run = false);
 
 /// Runs `work`, under the profiler if --profile is given.
 void profiled(const CommandLine& line, const Runtime& runtime, const Function& function,

@@ -100,11 +100,7 @@ void run(const CommandLine& line) {
   }
 
   const Runtime runtime = make_runtime(line);
-  Function function = load_model(line, runtime, model, arguments);
-  // For one run, binding saves a copy of each input.
-  for (std::size_t i = 0; i < arguments.size(); ++i) {
-    if (!arguments[i]->is_weight) function.bind(i, DeviceArray(arguments[i]->value));
-  }
+  const Function function = load_model(line, runtime, model, arguments, /*for_one_run=*/true);
   arguments.clear();
   std::vector<NamedArray> results;
   profiled(line, runtime, function, [&] {

@@ -74,6 +74,12 @@ def filtered(p, a):
     return lax.fori_loop(0, 9, step, p)
 
 
+def half_powers(x):
+    """A logarithm shows each element, however large another is."""
+    x = x.at[:8].set(np.array([0.0, -0.0, np.inf, -np.inf, np.nan, -2, 1e15, 4e-26]))
+    return [jnp.log(x**exponent) for exponent in (1.5, -1.5, 2.5, -2.5)]
+
+
 LAST = ("NHWC", "HWIO", "NHWC")
 PROGRAMS = {
     "product": (jnp.matmul, (37, 300), (300, 70)),
@@ -183,6 +189,7 @@ PROGRAMS = {
         "spd 7",
         "unit 7 7",
     ),
+    "half_powers": (half_powers, "unit 40"),
     "sum_of_equal_values": (lambda x: x.sum(0), np.full((300_001, 2), 0.1, np.float32)),
 }
 

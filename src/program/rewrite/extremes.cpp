@@ -4,6 +4,7 @@
 #include <unordered_set>
 
 #include "program/rewrite/tensor_ops.h"
+#include "program/rewrite/uniform_values.h"
 
 namespace pjrun::bytecode {
 namespace {
@@ -27,16 +28,12 @@ void rewrite_extremes(Module& module) {
     for (const Region& combiner : op.regions)
       combined.insert(combiner.arguments.begin(), combiner.arguments.end());
   });
-  std::unordered_set<ValueId> constants;
+  UniformValues uniform;
   rewrite_ops(module, [&](Graph& graph, const Op& op) -> std::optional<Tensors> {
-    const auto has_constant = [&] {
-      return std::ranges::any_of(op.operands, [&](ValueId one) { return constants.contains(one); });
-    };
-    if (op.is("constant_v1") ||
-        ((op.is("broadcast_in_dim_v1") || op.is("convert_v1")) && has_constant()))
-      constants.insert(op.results.at(0));
-    if ((!op.is("minimum_v1") && !op.is("maximum_v1")) || has_constant() ||
-        combined.contains(op.operands.at(0)))
+    uniform.note(graph, op);
+    const auto is_left_alone = [&](ValueId one) { return uniform[one] || combined.contains(one); };
+    if ((!op.is("minimum_v1") && !op.is("maximum_v1")) ||
+        std::ranges::any_of(op.operands, is_left_alone))
       return std::nullopt;
     const Tensors x = graph.tensors(op.operands);
     if (x.at(0).element() != ElementType::float32 && x[0].element() != ElementType::float64)

@@ -7,6 +7,7 @@
 #include "program/rewrite/fourier.h"
 #include "program/rewrite/fusion_limits.h"
 #include "program/rewrite/pooling.h"
+#include "program/rewrite/powers.h"
 #include "program/rewrite/products.h"
 #include "program/rewrite/reductions.h"
 #include "program/rewrite/small_linear_algebra.h"
@@ -31,6 +32,7 @@ std::vector<CallSite> rewrite_for_cpu(Module& module, const WrapOptions& options
   rewrite_ops(module, pool_by_slices);
   if (options.one_kernel) limit_fusion(module);
   if (options.one_kernel && processor_name == "x86_64") rewrite_extremes(module);
+  rewrite_powers(module);
   // With Arm's two float64 lanes, the C library should be as fast.
   if (processor_name == "x86_64") rewrite_ops(module, vectorize_trigonometry);
   if (may_call_pjrun) rewrite_transposes(module);
