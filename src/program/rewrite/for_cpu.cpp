@@ -6,6 +6,7 @@
 #include "program/rewrite/extremes.h"
 #include "program/rewrite/fourier.h"
 #include "program/rewrite/fusion_limits.h"
+#include "program/rewrite/logarithms.h"
 #include "program/rewrite/pooling.h"
 #include "program/rewrite/powers.h"
 #include "program/rewrite/products.h"
@@ -34,7 +35,10 @@ std::vector<CallSite> rewrite_for_cpu(Module& module, const WrapOptions& options
   if (options.one_kernel && processor_name == "x86_64") rewrite_extremes(module);
   rewrite_powers(module);
   // With Arm's two float64 lanes, the C library should be as fast.
-  if (processor_name == "x86_64") rewrite_ops(module, vectorize_trigonometry);
+  if (processor_name == "x86_64") {
+    rewrite_ops(module, vectorize_trigonometry);
+    rewrite_ops(module, vectorize_logarithms);
+  }
   if (may_call_pjrun) rewrite_transposes(module);
   lower_stored_values(module);
   return options.one_kernel ? extract_call_sites(module) : std::vector<CallSite>();

@@ -5,6 +5,7 @@
 #include <functional>
 #include <numbers>
 
+#include "base/text.h"
 #include "program/rewrite/tensor_ops.h"
 
 namespace pjrun::bytecode {
@@ -100,42 +101,50 @@ Tensors wide_sine_or_kept(Graph& graph, Op& op, int added_quarters) {
 }
 
 Tensor angle_of(const Tensor& y, const Tensor& x) {
-  const auto is_negative = [](const Tensor& value) {
-    return bitcast(value, ElementType::int32) < 0;
+  const bool is_wide = x.element() == ElementType::float64;
+  const auto is_negative = [&](const Tensor& value) {
+    return bitcast(value, is_wide ? ElementType::int64 : ElementType::int32) < 0;
   };
   const Tensor up = abs(convert(y, ElementType::float64));
   const Tensor across = abs(convert(x, ElementType::float64));
   const Tensor is_steep = up > across;
-  const Tensor small = where(is_steep, across, up);
-  const Tensor large = where(is_steep, up, across);
+  Tensor small = where(is_steep, across, up);
+  Tensor large = where(is_steep, up, across);
+  if (is_wide) {
+    // Their sum and difference must stay in range.
+    const Tensor scale = where(large > 1, x.graph().full(x.type(), 0.5), 0x1p100);
+    small = small * scale;
+    large = large * scale;
+  }
   // Past pi / 8, the angle is measured from the diagonal. Two infinities are on it, and two zeros
   // are not.
   const Tensor is_near_diagonal = (small >= large * (std::numbers::sqrt2 - 1)) & (large > 0);
   const Tensor slope =
       where(is_near_diagonal, small - large, small) / where(is_near_diagonal, small + large, large);
-  Tensor angle = odd_series(where(equal(small, large), 0, slope), 10,
+  Tensor angle = odd_series(where(equal(small, large), 0, slope), is_wide ? 21 : 10,
                             [](int power) { return alternating(power) / power; });
   angle = where(is_near_diagonal, angle + pi / 4, angle);
   angle = where(is_steep, pi / 2 - angle, angle);
-  const Tensor size = convert(where(is_negative(x), pi - angle, angle), ElementType::float32);
+  const Tensor size = convert(where(is_negative(x), pi - angle, angle), x.element());
   return where(is_negative(y), -size, size);
 }
 
 }  // namespace
 
 std::optional<Tensors> vectorize_trigonometry(Graph& graph, Op& op) {
-  const std::string_view name = base_name(op);
-  if (name != "sine" && name != "cosine" && name != "atan2") return std::nullopt;
-  const Tensors x = graph.tensors(op.operands);
-  if (x.at(0).element() == ElementType::float64 && name != "atan2" &&
-      element_count(x[0].shape()) >= fewest_vectorized_wide_angles)
-    return wide_sine_or_kept(graph, op, name == "cosine" ? 1 : 0);
-  if (x[0].element() != ElementType::float32 ||
-      element_count(x[0].shape()) < fewest_vectorized_angles)
+  const std::string_view name =
+      op.is("composite_v1") ? Properties(graph.module(), op).text("name") : base_name(op);
+  if (!is_listed("sine cosine atan2 chlo.acos", name)) return std::nullopt;
+  const Tensor x(graph, op.operands.at(0));
+  const bool is_wide = x.element() == ElementType::float64;
+  if ((!is_wide && x.element() != ElementType::float32) ||
+      element_count(x.shape()) <
+          (is_wide ? fewest_vectorized_wide_angles : fewest_vectorized_angles))
     return std::nullopt;
-  return Tensors{name == "sine"     ? sine(x[0])
-                 : name == "cosine" ? cosine(x[0])
-                                    : angle_of(x[0], x.at(1))};
+  if (name == "atan2") return Tensors{angle_of(x, {graph, op.operands.at(1)})};
+  if (name == "chlo.acos") return Tensors{angle_of(sqrt((1 - x) * (1 + x)), x)};
+  if (is_wide) return wide_sine_or_kept(graph, op, name == "cosine" ? 1 : 0);
+  return Tensors{name == "sine" ? sine(x) : cosine(x)};
 }
 
 }  // namespace pjrun::bytecode

@@ -4,8 +4,8 @@
 
 namespace pjrun::bytecode {
 
-/// Computes the sines, cosines and atan2 of float32 arrays in plain float64 arithmetic, which LLVM
-/// vectorises. XLA calls the C library for each element. Results are within one rounding step.
+/// Computes arrays of sines, cosines, atan2 and acos in plain float64 arithmetic, which LLVM
+/// vectorises. XLA calls the C library for each element.
 std::optional<Tensors> vectorize_trigonometry(Graph& graph, Op& op);
 
 }  // namespace pjrun::bytecode

@@ -1,4 +1,4 @@
-"""pjrun's own sine, cosine and atan2, against more precise ones."""
+"""pjrun's own trigonometry and logarithms, against more precise ones."""
 
 import itertools
 
@@ -8,12 +8,20 @@ import numpy as np
 import pytest
 from harness import export
 
-SPECIAL = np.float32([0.0, -0.0, np.inf, -np.inf, np.nan, 1, -1, 3e38, -3e38, 2e-38])
+
+def any_normal_floats(rng, count, dtype=np.float32):
+    info = np.finfo(dtype)
+    least, most = np.array([info.tiny, info.max]).view(f"u{info.bits // 8}")
+    return rng.integers(least, most, count, least.dtype).view(dtype) * rng.choice(
+        dtype([-1, 1]), count
+    )
 
 
-def any_normal_floats(rng, count):
-    bits = rng.integers(0x00800000, 0x7F800000, count) + (rng.integers(0, 2, count) << 31)
-    return bits.astype(np.uint32).view(np.float32)
+def specials(dtype):
+    info = np.finfo(dtype)
+    return dtype(
+        [0.0, -0.0, np.inf, -np.inf, np.nan, 1, -1, info.max, -info.max, info.tiny, 2 * info.tiny]
+    )
 
 
 def require_steps(found, exact, steps=1):
@@ -35,7 +43,7 @@ def test_sine_and_cosine_of_any_angle(pjrun, engine):
     hardest = np.float32([16367173 * 2.0**72])
     x = np.concatenate(
         [
-            SPECIAL,
+            specials(np.float32),
             hardest,
             near_zeros,
             any_normal_floats(rng, 10**6),
@@ -64,15 +72,34 @@ def test_float64_sine_and_cosine(pjrun, engine, extra):
 
 
 @pytest.mark.parametrize("engine", ["direct", "pjrt"])
-def test_atan2_of_any_point(pjrun, engine):
+@pytest.mark.parametrize(("dtype", "steps"), [(np.float32, 1), (np.float64, 3)])
+def test_atan2_of_any_point(pjrun, engine, dtype, steps):
     rng = np.random.default_rng(0)
     y, x = np.concatenate(
         [
-            list(itertools.product(SPECIAL, SPECIAL)),
-            any_normal_floats(rng, 10**5).reshape(-1, 2),
+            list(itertools.product(specials(dtype), repeat=2)),
+            any_normal_floats(rng, 10**5, dtype).reshape(-1, 2),
             rng.normal(0, 1, (10**5, 2)),
         ],
-        dtype=np.float32,
+        dtype=dtype,
     ).T
-    (angles,) = pjrun.results(export(jnp.arctan2, y, x), [y, x], "--engine", engine)
-    require_steps(angles, np.arctan2(np.float64(y), np.float64(x)))
+    with jax.enable_x64():
+        (angles,) = pjrun.results(export(jnp.arctan2, y, x), [y, x], "--engine", engine)
+    require_steps(angles, np.arctan2(np.longdouble(y), np.longdouble(x)), steps)
+
+
+@pytest.mark.parametrize("engine", ["direct", "pjrt"])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.filterwarnings("ignore:invalid value", "ignore:divide by zero")
+def test_logarithms_and_arccosine_of_any_number(pjrun, engine, dtype):
+    rng = np.random.default_rng(0)
+    small = rng.normal(0, 1, 10**5) * 10 ** rng.uniform(-17, 0, 10**5)
+    parts = [specials(dtype), any_normal_floats(rng, 10**5, dtype), small, small + 1, small - 1]
+    x = np.concatenate([*parts, rng.uniform(-1, 3, 10**5)], dtype=dtype)
+    with jax.enable_x64():
+        model = export(lambda x: (jnp.log(x), jnp.log1p(x), jnp.arccos(x)), x)
+        results = pjrun.results(model, [x], "--engine", engine)
+    for found, function, steps in zip(
+        results, [np.log, np.log1p, np.arccos], [1, 2, 3], strict=True
+    ):
+        require_steps(found, function(np.longdouble(x)), steps)
