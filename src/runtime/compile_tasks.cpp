@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "engine/direct/direct_engine.h"
 #include "engine/direct/llvm/deferred_kernel.h"
+#include "engine/direct/llvm/exact_algebra.h"
 #include "engine/direct/planner.h"
 #include "engine/pjrt_engine.h"
 #include "kernels/registry.h"
@@ -37,6 +38,12 @@ struct Request {
     set_backend_options(parts.at(3).view());
     kernels::stand_in_for(program.info().custom_calls, platform);
   }
+
+  pjrt::SharedClient make_client() const {
+    pjrt::SharedClient client = recipe.make_client();
+    if (plugins::is_tested_plugin(recipe.plugin)) llvm::keep_algebra_exact(client->plugin());
+    return client;
+  }
 };
 
 Message reply_with(SharedBytes code, std::optional<std::int64_t> bytes_needed) {
@@ -60,7 +67,7 @@ Message serve_direct(const Message& parts) {
          "it works only with the plugin xla-cpu-pjrt 0.0.1, and {} is another",
          request.recipe.plugin.native());
   }
-  const pjrt::SharedClient client = request.recipe.make_client();
+  const pjrt::SharedClient client = request.make_client();
   const Lowered lowered =
       request.program.lower(client->plugin().stablehlo_version(),
                             {.output_parameters = true, .one_kernel = true, .products = Method});
@@ -77,8 +84,8 @@ Message serve_direct(const Message& parts) {
 template <Products Method>
 Message serve_pjrt(const Message& parts) {
   const Request request(parts);
-  const pjrt::Executable code = compile_for_pjrt(request.recipe.make_client(), request.program,
-                                                 request.compile_options, Method);
+  const pjrt::Executable code =
+      compile_for_pjrt(request.make_client(), request.program, request.compile_options, Method);
   return reply_with(code.serialize().value_or(SharedBytes()), code.describe().total_bytes);
 }
 
