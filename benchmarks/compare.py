@@ -119,7 +119,7 @@ def measure(folder: pathlib.Path, families: list[str], rounds: int, seconds: flo
 
 
 def process_cost(command: list[Any], runs: int) -> Timing:
-    """From the start of a process to its end, with whatever it caches already warm."""
+    """From the start of a process to its end, after one run to warm its caches."""
     seconds = []
     for _ in range(runs + 1):
         start = time.perf_counter()
@@ -143,6 +143,12 @@ def start_ups(folder: pathlib.Path, cache: str) -> Timing:
         "pjrun": process_cost([BUILD / "pjrun", "run", model, *inputs], 200),
         "JAX": process_cost([sys.executable, HERE / "jax_once.py", cache, model, *inputs], 5),
     }
+    costs["pjrun, compiling"] = process_cost(
+        [BUILD / "pjrun", "run", model, *inputs, "--no-cache"], 5
+    )
+    costs["JAX, compiling"] = process_cost(
+        [sys.executable, HERE / "jax_once.py", "", model, *inputs], 5
+    )
     if (folder / "model.vmfb").exists():
         import iree._runtime_libs as libraries
 
@@ -156,7 +162,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("programs", nargs="*", default=list(catalogue.BY_NAME))
     parser.add_argument("--peers", nargs="*", choices=PEERS, default=list(PEERS))
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rounds", type=int, default=9)
     parser.add_argument("--seconds", type=float, default=0.1, help="for each turn")
     parser.add_argument("--output", type=pathlib.Path, default=BUILD / "benchmark")
     options = parser.parse_args()

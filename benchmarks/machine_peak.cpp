@@ -1,5 +1,5 @@
 // Measures what all cores together can do: float32 multiply-adds, and reading a working set of the
-// size of the large programs' weights.
+// size of the large programs' weights. It also measures the machine's own jitter.
 
 #include <algorithm>
 #include <array>
@@ -19,10 +19,10 @@ constexpr int sweep_count = 50;
 
 void keep(const Lanes& value) { asm volatile("" : : "m"(value)); }
 
-void multiply_and_add(std::size_t thread) {
+void multiply_and_add(std::size_t thread, std::size_t rounds) {
   std::array<Lanes, chain_count> chains = {};
   for (std::size_t i = 0; i < chain_count; ++i) chains[i] += static_cast<float>(i + thread);
-  for (std::size_t round = 0; round < round_count; ++round) {
+  for (std::size_t round = 0; round < rounds; ++round) {
 #pragma GCC unroll 12
     for (Lanes& chain : chains) chain = chain * 0.5F + 1;
   }
@@ -43,6 +43,19 @@ double seconds_on_all_cores(std::size_t cores, const Work& work) {
   return best.count();
 }
 
+/// Times a loop that touches no memory, call by call. What slows some calls is the machine's doing.
+std::array<double, 2> p50_and_p99_of_a_bare_loop() {
+  std::vector<double> microseconds(20'000);
+  for (double& time : microseconds) {
+    const auto start = std::chrono::steady_clock::now();
+    multiply_and_add(0, 15'000);
+    time =
+        std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start).count();
+  }
+  std::ranges::sort(microseconds);
+  return {microseconds[microseconds.size() / 2], microseconds[microseconds.size() * 99 / 100]};
+}
+
 }  // namespace
 
 int main() {
@@ -58,7 +71,9 @@ int main() {
     }
   };
   const double flops = 2.0 * sizeof(Lanes) / sizeof(float) * chain_count * round_count * cores;
-  std::printf("{\"flops\": %g, \"bytes_per_second\": %g}\n",
-              flops / seconds_on_all_cores(cores, multiply_and_add),
+  const auto compute = [](std::size_t thread) { multiply_and_add(thread, round_count); };
+  const auto [p50, p99] = p50_and_p99_of_a_bare_loop();
+  std::printf(R"({"p50_us": %g, "p99_us": %g, "flops": %g, "bytes_per_second": %g})", p50, p99,
+              flops / seconds_on_all_cores(cores, compute),
               sweep_count * working_set_bytes / seconds_on_all_cores(cores, read));
 }
