@@ -24,11 +24,12 @@ constexpr int reply_descriptor = 4;
 constexpr std::string_view succeeded = "ok";
 constexpr std::string_view other_build = "other build";
 
-// A compiler makes many small objects and soon exits. This has it take memory in large steps, and
-// keep what it frees.
-constexpr const char* allocator_settings =
-    "GLIBC_TUNABLES=glibc.malloc.top_pad=33554432:"
-    "glibc.malloc.tcache_count=65535";
+/// A compiler makes many small objects and soon exits. This has it take memory in large steps, and
+/// keep what it frees. The user's own settings come later, and so win.
+std::string allocator_settings() {
+  return "GLIBC_TUNABLES=glibc.malloc.top_pad=33554432:glibc.malloc.tcache_count=65535:" +
+         environment_variable("GLIBC_TUNABLES").value_or("");
+}
 
 std::filesystem::path shipped_worker() {
   std::vector<std::string> searched;
@@ -99,7 +100,7 @@ Message Worker::run(std::string_view task, const MessageView& request,
   write_message(request_file, request);
   const ChildOutcome outcome = run_child({
       .arguments = {path, std::string(task), std::string(build_id()), std::to_string(getpid())},
-      .environment = {"TF_CPP_MIN_LOG_LEVEL=2", allocator_settings},
+      .environment = {"TF_CPP_MIN_LOG_LEVEL=2", allocator_settings()},
       .files = {&request_file, &reply_file},
       .timeout = timeout,
       .meanwhile = meanwhile,

@@ -3,6 +3,7 @@
 #include "base/host.h"
 #include "program/rewrite/argmax.h"
 #include "program/rewrite/call_sites.h"
+#include "program/rewrite/complex_products.h"
 #include "program/rewrite/extremes.h"
 #include "program/rewrite/fourier.h"
 #include "program/rewrite/fusion_limits.h"
@@ -27,6 +28,7 @@ std::vector<CallSite> rewrite_for_cpu(Module& module, const WrapOptions& options
     rewrite_ops(module, inline_small_linear_algebra);
     rewrite_ops(module, inline_fft);
   }
+  rewrite_ops(module, split_complex_product);
   rewrite_products(module, options.products);
   rewrite_argmax(module);
   rewrite_ops(module, reduce_in_stages);

@@ -4,8 +4,6 @@
 #include <bit>
 #include <unordered_map>
 
-#include "array/element_traits.h"
-#include "base/code_table.h"
 #include "program/call_site.h"
 #include "program/rewrite/convolution.h"
 #include "program/rewrite/dataflow.h"
@@ -18,7 +16,6 @@ namespace {
 // Below these, XLA's own code is as fast as a call or a loop.
 constexpr std::int64_t fewest_multiply_adds_in_line = 500;
 constexpr std::int64_t fewest_multiply_adds_otherwise = 16 * 16 * 16 + 1;
-constexpr std::int64_t shortest_complex_side = 8;
 constexpr std::int64_t fewest_elements_summed_in_place = 4096;
 
 Tensor by_rows(const Tensor& a, const Tensor& b) {
@@ -59,7 +56,6 @@ class ProductRewriter {
     }
     if (op.is("reshape_v1"))
       reshapes_[op.results.at(0)] = before_reshape({graph, op.operands.at(0)}).id();
-    if (const auto product = multiply_complex(graph, op)) return Tensors{*product};
     return in_working_type(graph, op, [&](const Tensors& x) {
       return op.is("convolution_v1") ? convolve(op, x) : multiply(op, x);
     });
@@ -77,30 +73,6 @@ class ProductRewriter {
     };
     const auto& [a, b] = found->second;
     return reshape(multiply(transposed(b), transposed(a)), Tensor(graph, op.results.at(0)).shape());
-  }
-
-  std::optional<Tensor> multiply_complex(Graph& graph, const Op& op) const {
-    if (!op.is("dot_general_v2") && !op.is("dot_v1")) return std::nullopt;
-    const Tensors x = graph.tensors(op.operands);
-    const TensorType result = Tensor(graph, op.results.at(0)).type();
-    const auto is_alike = [&](const Tensor& one) { return one.element() == result.element; };
-    if (!second_for(complex_parts, result.element) || !std::ranges::all_of(x, is_alike))
-      return std::nullopt;
-    const auto operands = group_operands(op, x);
-    if (!operands) return std::nullopt;
-    const auto& [a, b] = *operands;
-    if (a.count(0) == 0 || std::min({a.count(1), a.count(2), b.count(2)}) < shortest_complex_side)
-      return std::nullopt;
-    const auto times = [&](const Tensor& left, const Tensor& right) {
-      return reshape(multiply({left, operands->front().groups}, {right, operands->back().groups}),
-                     result.shape);
-    };
-    const Tensors re = {real(x[0]), real(x[1])};
-    const Tensors im = {imaginary(x[0]), imaginary(x[1])};
-    return graph.value(
-        "complex_v1",
-        {times(re[0], re[1]) - times(im[0], im[1]), times(re[0], im[1]) + times(im[0], re[1])},
-        result);
   }
 
   /// The kernel sees only memory. A loop that writes a reshape divides its indices, and is not

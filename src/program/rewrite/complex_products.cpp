@@ -1,0 +1,39 @@
+#include "program/rewrite/complex_products.h"
+
+#include "array/element_traits.h"
+#include "base/code_table.h"
+#include "program/rewrite/product_operands.h"
+
+namespace pjrun::bytecode {
+namespace {
+
+constexpr std::int64_t shortest_complex_side = 8;
+
+}  // namespace
+
+std::optional<Tensors> split_complex_product(Graph& graph, Op& op) {
+  if (!op.is("dot_general_v2") && !op.is("dot_v1")) return std::nullopt;
+  const Tensors x = graph.tensors(op.operands);
+  const TensorType result = Tensor(graph, op.results.at(0)).type();
+  const std::optional<ElementType> part = second_for(complex_parts, result.element);
+  const auto is_alike = [&](const Tensor& one) { return one.element() == result.element; };
+  if (!part || x.size() != 2 || !std::ranges::all_of(x, is_alike)) return std::nullopt;
+  const auto operands = group_operands(op, x);
+  if (!operands) return std::nullopt;
+  const auto& [a, b] = *operands;
+  if (std::min({a.count(1), a.count(2), b.count(2)}) < shortest_complex_side) return std::nullopt;
+
+  const auto times = [&](const Tensor& left, const Tensor& right) {
+    const Tensor product = graph.value(op.name, {left, right}, {result.shape, *part});
+    graph.last_op().properties = op.properties;
+    return product;
+  };
+  const Tensors re = {real(x[0]), real(x[1])};
+  const Tensors im = {imaginary(x[0]), imaginary(x[1])};
+  return Tensors{graph.value(
+      "complex_v1",
+      {times(re[0], re[1]) - times(im[0], im[1]), times(re[0], im[1]) + times(im[0], re[1])},
+      result)};
+}
+
+}  // namespace pjrun::bytecode

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "program/rewrite/graph.h"
+
+namespace pjrun::bytecode {
+
+/// Makes a product of complex matrices four of real ones, for which pjrun has a kernel.
+std::optional<Tensors> split_complex_product(Graph& graph, Op& op);
+
+}  // namespace pjrun::bytecode
