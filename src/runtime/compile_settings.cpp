@@ -2,7 +2,6 @@
 
 #include "base/host.h"
 #include "base/text.h"
-#include "engine/direct/planner.h"
 #include "pjrt/compile_options.h"
 #include "pjrt/named_values.h"
 #include "plugins/search.h"
@@ -13,6 +12,8 @@ namespace {
 // A loop whose round touches less than this becomes one kernel, in place of a list that the plugin
 // interprets.
 constexpr std::string_view small_loops_as_kernels = "xla_cpu_small_while_loop_byte_threshold=65536";
+// LLVM would unroll a row of 32 or 64 elements, and so leave it scalar.
+constexpr std::string_view long_rows_as_loops = "-unroll-full-max-count=24";
 
 }  // namespace
 
@@ -60,7 +61,7 @@ std::optional<EncodedOptions> improved_pjrt_options(const CompileRequest& reques
                                                     const std::vector<int>& device_ids) {
   if (!may_improve_pjrt_code(request)) return std::nullopt;
   Attributes flags = {{std::string(pjrt::backend_options_flag),
-                       fmt::format("{},{}", small_loops_as_kernels, direct::llvm_options)}};
+                       fmt::format("{},{}", small_loops_as_kernels, long_rows_as_loops)}};
   if (!request.program.workload().needs_tree_sums)
     flags.emplace("xla_disable_hlo_passes", std::string("tree_reduction_rewriter"));
   return pjrt_options(request, device_ids, flags);
