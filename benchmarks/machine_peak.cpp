@@ -19,10 +19,10 @@ constexpr int sweep_count = 50;
 
 void keep(const Lanes& value) { asm volatile("" : : "m"(value)); }
 
-void multiply_and_add(std::size_t thread, std::size_t rounds) {
+void multiply_and_add(std::size_t thread) {
   std::array<Lanes, chain_count> chains = {};
   for (std::size_t i = 0; i < chain_count; ++i) chains[i] += static_cast<float>(i + thread);
-  for (std::size_t round = 0; round < rounds; ++round) {
+  for (std::size_t round = 0; round < round_count; ++round) {
 #pragma GCC unroll 12
     for (Lanes& chain : chains) chain = chain * 0.5F + 1;
   }
@@ -43,17 +43,24 @@ double seconds_on_all_cores(std::size_t cores, const Work& work) {
   return best.count();
 }
 
-/// Times a loop that touches no memory, call by call. What slows some calls is the machine's doing.
-std::array<double, 2> p50_and_p99_of_a_bare_loop() {
-  std::vector<double> microseconds(20'000);
-  for (double& time : microseconds) {
-    const auto start = std::chrono::steady_clock::now();
-    multiply_and_add(0, 15'000);
-    time =
-        std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start).count();
+struct Pauses {
+  double per_second;
+  double median_us;
+};
+
+/// The gaps in a loop that only reads the clock. They are the machine's interrupts.
+Pauses measure_pauses() {
+  using namespace std::chrono_literals;
+  constexpr std::chrono::seconds duration = 3s;
+  std::vector<double> gaps = {0};
+  auto last = std::chrono::steady_clock::now();
+  for (const auto end = last + duration; last < end;) {
+    const auto now = std::chrono::steady_clock::now();
+    if (now - last > 2us) gaps.push_back((now - last) / 1.0us);
+    last = now;
   }
-  std::ranges::sort(microseconds);
-  return {microseconds[microseconds.size() / 2], microseconds[microseconds.size() * 99 / 100]};
+  std::ranges::sort(gaps);
+  return {static_cast<double>(gaps.size() - 1) / duration.count(), gaps[gaps.size() / 2]};
 }
 
 }  // namespace
@@ -71,9 +78,9 @@ int main() {
     }
   };
   const double flops = 2.0 * sizeof(Lanes) / sizeof(float) * chain_count * round_count * cores;
-  const auto compute = [](std::size_t thread) { multiply_and_add(thread, round_count); };
-  const auto [p50, p99] = p50_and_p99_of_a_bare_loop();
-  std::printf(R"({"p50_us": %g, "p99_us": %g, "flops": %g, "bytes_per_second": %g})", p50, p99,
-              flops / seconds_on_all_cores(cores, compute),
+  const Pauses pauses = measure_pauses();
+  std::printf(R"({"pauses_per_second": %g, "pause_us": %g, "flops": %g, "bytes_per_second": %g})",
+              pauses.per_second, pauses.median_us,
+              flops / seconds_on_all_cores(cores, multiply_and_add),
               sweep_count * working_set_bytes / seconds_on_all_cores(cores, read));
 }

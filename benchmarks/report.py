@@ -83,7 +83,8 @@ def peak_table(results: Results) -> str:
         rows.append([name, number(rates[0] / 1e9), shares[0], number(rates[1] / 1e9), shares[1]])
     arithmetic, bandwidth = peak["flops"] / 1e9, peak["bytes_per_second"] / 1e9
     measured = f"\nMeasured peak: {arithmetic:.0f} GFLOP/s, {bandwidth:.0f} GB/s.\n"
-    measured += f"A bare loop: p50 {number(peak['p50_us'])} us, p99 {number(peak['p99_us'])} us.\n"
+    rate, length = number(peak["pauses_per_second"]), number(peak["pause_us"])
+    measured += f"The machine pauses a thread {rate} times a second, for a median of {length} us.\n"
     return table(["Program", "GFLOP/s", "of peak", "GB/s", "of peak"], rows) + measured
 
 
