@@ -120,16 +120,11 @@ Tensor Convolution::arranged_in_place(const Tensor& product) const {
 Tensors Convolution::shifted_inputs() const {
   // Otherwise XLA would test for the padding again in every patch.
   const Tensor input = stored(padded_input());
-  const Shape strides = joined(joined({1}, strides_), {1});
+  const auto on_all_axes = [](const Shape& spatial) { return joined(joined({1}, spatial), {1}); };
   Shape patch_shape = output_sizes_;
   patch_shape.back() = input.shape().back();
-  Tensors patches;
-  for (std::int64_t place = 0; place < element_count(window_); ++place) {
-    Shape starts = coordinates_of(place, joined(joined({1}, window_), {1}));
-    for (std::size_t axis = 0; axis < window_.size(); ++axis) starts[axis + 1] *= dilation_[axis];
-    patches.push_back(strided_slice(input, starts, patch_shape, strides));
-  }
-  return patches;
+  return window_slices(input, on_all_axes(window_), on_all_axes(dilation_), patch_shape,
+                       on_all_axes(strides_));
 }
 
 Tensor Convolution::patches() const {

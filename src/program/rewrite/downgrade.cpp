@@ -64,12 +64,9 @@ struct Rule {
 
 /// Multiplies or divides by ln 2. A complex value goes by parts, which keeps its infinities.
 Tensor scale_by_ln2(std::string_view op, const Tensor& x) {
-  const auto part = second_for(complex_parts, x.element());
-  if (!part) return binary(op, x, std::numbers::ln2);
-  const auto scaled = [&](std::string_view name) {
-    return scale_by_ln2(op, x.graph().value(name, {x}, {x.shape(), *part}));
-  };
-  return x.graph().value("complex_v1", {scaled("real_v1"), scaled("imag_v1")}, x.type());
+  if (!second_for(complex_parts, x.element())) return binary(op, x, std::numbers::ln2);
+  return x.graph().value("complex_v1", {scale_by_ln2(op, real(x)), scale_by_ln2(op, imaginary(x))},
+                         x.type());
 }
 
 Tensor expand_exp2(const Tensors& x, const std::vector<AttributeId>& accuracy) {

@@ -42,7 +42,7 @@ Tensor roots_of_unity(const Tensor& signal, std::int64_t rows, std::int64_t colu
   const std::int64_t parts = signal.size(0);
   const Shape shape = {2, rows, parts, columns};
   std::vector<double> values;
-  for (std::int64_t i = 0; i < element_count(shape); ++i) {
+  for (std::int64_t i = 0, count = element_count(shape); i < count; ++i) {
     const std::int64_t turn = i / (parts * columns) % rows * (i % columns) % length;
     const std::int64_t parts_apart = i / (rows * parts * columns) - i / columns % parts;
     const double angle =

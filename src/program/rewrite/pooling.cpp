@@ -41,14 +41,10 @@ std::optional<Tensors> pool_by_slices(Graph& graph, Op& op) {
     --between.at(axis);
   }
   const Tensor x = pad({graph, op.operands[0]}, low, high, between, identity_of(combiner));
-  const Shape dilations = properties.integers("window_dilations");
   Tensor pooled(graph, op.operands[1]);
-  for (std::int64_t place = 0; place < element_count(window); ++place) {
-    Shape starts = coordinates_of(place, window);
-    for (std::size_t axis = 0; axis < starts.size(); ++axis) starts[axis] *= dilations.at(axis);
-    pooled = binary(combiner, pooled,
-                    strided_slice(x, starts, shape, properties.integers("window_strides")));
-  }
+  for (const Tensor& place : window_slices(x, window, properties.integers("window_dilations"),
+                                           shape, properties.integers("window_strides")))
+    pooled = binary(combiner, pooled, place);
   return Tensors{stored(pooled)};
 }
 

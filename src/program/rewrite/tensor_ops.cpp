@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
-#include <ranges>
-#include <utility>
 
 #include "array/element_traits.h"
 #include "base/code_table.h"
@@ -57,11 +55,6 @@ Tensors starts_along(const Tensor& x, std::size_t axis, const Tensor& index) {
 
 std::int64_t element_count(const Shape& shape) {
   return static_cast<std::int64_t>(ArrayType(ElementType::uint8, shape).element_count());
-}
-
-Shape coordinates_of(std::int64_t place, Shape shape) {
-  for (std::int64_t& size : shape | std::views::reverse) place /= std::exchange(size, place % size);
-  return shape;
 }
 
 Shape axes_of(const Tensor& x) {
@@ -172,6 +165,18 @@ Tensor slice(const Tensor& x, std::size_t axis, std::int64_t start, std::int64_t
   starts.at(axis) = start;
   sizes[axis] = end - start;
   return strided_slice(x, starts, sizes, Shape(sizes.size(), 1));
+}
+
+Tensors window_slices(const Tensor& x, const Shape& window, const Shape& dilations,
+                      const Shape& sizes, const Shape& strides) {
+  Tensors slices;
+  for (std::int64_t place = 0; place < element_count(window); ++place) {
+    Shape starts(window.size());
+    for (std::int64_t axis = std::ssize(window), rest = place; axis-- > 0; rest /= window[axis])
+      starts[axis] = rest % window[axis] * dilations.at(axis);
+    slices.push_back(strided_slice(x, starts, sizes, strides));
+  }
+  return slices;
 }
 
 Tensor pad(const Tensor& x, const Shape& low, const Shape& high, const Shape& between,

@@ -71,6 +71,9 @@ Tensor concatenate(const Tensors& parts, std::size_t axis);
 Tensor slice(const Tensor& x, std::size_t axis, std::int64_t start, std::int64_t end);
 Tensor strided_slice(const Tensor& x, const Shape& starts, const Shape& sizes,
                      const Shape& strides);
+/// For each place of a sliding window, in row-major order, the slice that it reads.
+Tensors window_slices(const Tensor& x, const Shape& window, const Shape& dilations,
+                      const Shape& sizes, const Shape& strides);
 Tensor pad(const Tensor& x, const Shape& low, const Shape& high, const Shape& between,
            double fill = 0);
 Tensor dynamic_slice(const Tensor& x, const Tensors& starts, const Shape& sizes);
@@ -93,8 +96,6 @@ Tensor reduce(std::string_view name, const Tensor& x, const Shape& axes, double 
 Tensor reduce(std::string_view name, const Tensor& x, const Shape& axes, const Tensor& start);
 
 std::int64_t element_count(const Shape& shape);
-/// Of the element at a row-major place.
-Shape coordinates_of(std::int64_t place, Shape shape);
 /// 0, 1, 2 and so on.
 Shape axes_of(const Tensor& x);
 /// In elements, when it is row-major.
