@@ -67,7 +67,8 @@ TEST_F(Ranks, ComeFromTheLauncherButNotFromABatchScript) {
 TEST_F(Ranks, AreIndependentAndOpenOnlyTheirOwnGpu) {
   static_cast<void>(SharedLibrary(fs::path(FAKE_DRIVERS) / "libcuda.so.1"));
   const Runtime runtime({.plugins = {fake_plugin("cuda")}, .cluster = {.rank = Rank{14, 16, 6}}});
-  EXPECT_EQ(runtime.plugins().at(0).platform_version, "preallocate=false visible_devices=2, ");
+  EXPECT_EQ(runtime.plugins().at(0).platform_version,
+            "memory_fraction=1.000000 preallocate=false visible_devices=2, ");
 }
 
 TEST_F(Ranks, JoinThroughTheUsersStore) {
