@@ -49,6 +49,10 @@ add_dependencies(pjrun_conformance pjrun_worker)
 add_executable(pjrun_device_tests gpu/device_test.cpp)
 target_link_libraries(pjrun_device_tests PRIVATE pjrun_core pjrun_own_libstdcxx GTest::gtest_main)
 target_compile_options(pjrun_device_tests PRIVATE -O0)
+add_library(dlpack_bridge MODULE gpu/dlpack_bridge.cpp)
+target_link_libraries(dlpack_bridge PRIVATE pjrun_core pjrun_own_libstdcxx)
+target_link_options(dlpack_bridge PRIVATE LINKER:--exclude-libs,ALL)
+add_dependencies(pjrun_device_tests dlpack_bridge)
 
 # The fuzz preset links these with libFuzzer. Elsewhere they are only compiled, for the linters.
 add_library(pjrun_fuzz_targets OBJECT fuzz/main.cpp fuzz/targets.cpp)

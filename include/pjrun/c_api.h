@@ -108,11 +108,21 @@ pjrun_error* pjrun_call_input(pjrun_call* call, size_t index, const char* dtype,
 pjrun_error* pjrun_call_output(const pjrun_call* call, size_t index, const char* dtype,
                                size_t bytes, const void** data);
 
-/* After each run, the output is copied to the input. */
+/* After each run, the output becomes the input. */
 pjrun_error* pjrun_call_feed_back(pjrun_call* call, size_t output, size_t input);
+
+/* On an accelerator, runs no longer bring the output to the host. Its memory, and that of an input
+ * that it is fed back to, are current only from when they are asked for until the next run. */
+pjrun_error* pjrun_call_leave_on_device(pjrun_call* call, size_t output);
+/* From now on, a change to the input is sure to be seen only if pjrun_call_input was called for it
+ * since the last run. */
+pjrun_error* pjrun_call_mark_unchanged(pjrun_call* call, size_t input);
 
 /* On the direct engine, this makes no allocation, lock or system call. */
 pjrun_error* pjrun_call_run(pjrun_call* call);
+/* A run in two halves. Between them, use neither the call nor its memory. */
+pjrun_error* pjrun_call_submit(pjrun_call* call);
+pjrun_error* pjrun_call_wait(pjrun_call* call);
 
 #pragma GCC visibility pop
 #ifdef __cplusplus

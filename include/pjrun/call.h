@@ -51,13 +51,29 @@ class PJRUN_API Call {
 
   Array copy_output(const Selector& which) const;
 
-  /// After each run, the output is copied to the input. The first value still has to be set.
+  /// After each run, the output becomes the input. The first value still has to be set. On an
+  /// accelerator, the value stays there for the next run, and is not uploaded again.
   void feed_back(const Feedback& feedback);
+
+  // These two spare an accelerator's copies. They change nothing on one CPU device.
+
+  /// Runs no longer bring the output to the host. Its span, and that of an input that it is fed
+  /// back to, are current only from when they are asked for until the next run.
+  void leave_on_device(const Selector& output);
+  /// From now on, a change to the input is sure to be seen only if it is made by `set_input`, or
+  /// through a span that was asked for since the last run.
+  void mark_unchanged(const Selector& input);
 
   /// On the direct engine, this makes no allocation, lock or system call.
   void run();
 
-  /// The same, for callers that cannot take an exception. Empty on success.
+  /// `run` in two halves, between which an accelerator works by itself. Until `wait` returns or
+  /// throws, use neither the call nor its spans. On the CPU, `submit` does all the work.
+  void submit();
+  /// Does nothing if no run was submitted.
+  void wait();
+
+  /// `run` for callers that cannot take an exception. Empty on success.
   [[nodiscard]] std::optional<Error> try_run() noexcept;
 
   struct State;

@@ -9,6 +9,7 @@
 #include "pjrun/array.h"
 
 struct DLManagedTensor;
+struct DLManagedTensorVersioned;
 
 namespace pjrun {
 
@@ -46,6 +47,8 @@ class PJRUN_API DeviceArray {
   const void* data(void* stream = nullptr) const;
   /// The same memory. The caller must call the tensor's deleter, and must not write to it.
   DLManagedTensor* to_dlpack(void* stream = nullptr) const;
+  /// The same in the form of DLPack 1, which is marked read-only.
+  DLManagedTensorVersioned* to_dlpack_versioned(void* stream = nullptr) const;
 
   const std::shared_ptr<const engine::Value>& value() const noexcept { return value_; }
 

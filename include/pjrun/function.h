@@ -47,7 +47,7 @@ class PJRUN_API Function {
   Function specialize(const Dimensions& values) const;
 
   /// Allocates everything that runs will need, and touches every page of it. The shapes must be
-  /// fixed.
+  /// fixed. On a GPU, the first run also compiles: see `LoadOptions::compile_calls`.
   Call prepare() const;
 
   /// One run. The arguments are the inputs that are not bound, in order. Symbolic shapes are

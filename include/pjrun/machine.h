@@ -28,7 +28,8 @@ struct Accelerator {
   std::string name;
   /// "cuda", "rocm", "oneapi" or "tpu", or empty if no plugin is known to serve it.
   std::string platform;
-  /// Such as "0000:34:00.0".
+  /// Such as "0000:34:00.0". The MIG instances of one GPU are devices of their own with its
+  /// address.
   std::string pci;
   std::optional<int> numa_node;
   /// A bus is the devices of one NUMA node. They count from 0 in node order, and the devices

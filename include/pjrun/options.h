@@ -29,7 +29,7 @@ enum class GpuAllocator { bfc, platform, cuda_async };
 struct GpuOptions {
   /// The driver's ordinals. By default, all.
   std::optional<std::vector<int>> visible_devices;
-  /// The most of a device's memory to use, above 0 and up to 1.
+  /// The most of a device's memory to use, above 0 and up to 1. By default, all of it.
   std::optional<double> memory_fraction;
   std::optional<GpuAllocator> allocator;
 };
@@ -90,6 +90,11 @@ struct LoadOptions {
   bool compile_new_shapes = true;
   /// How many other shapes stay loaded. The one used longest ago is dropped.
   std::size_t max_cached_shapes = 64;
+
+  /// Whether a call on a GPU compiles the program once more on its first run, for the way that it
+  /// moves its arrays. By default a prepared Call does, unless the model is a bundle or
+  /// `compile_new_shapes` is off, and a one-line call does not.
+  std::optional<bool> compile_calls;
 };
 
 }  // namespace pjrun

@@ -60,8 +60,10 @@ class PJRUN_API Runtime {
   /// on `stream`, a CUstream. Host memory is copied unless it is aligned to 64 bytes.
   DeviceArray view(const ArrayType& type, std::shared_ptr<const void> data,
                    std::string_view device = {}, void* stream = nullptr) const;
-  /// The same. It takes over the tensor, even if it throws.
+  /// The same. These take over the tensor, even if they throw.
   DeviceArray from_dlpack(DLManagedTensor* managed, void* stream = nullptr) const;
+  DeviceArray from_dlpack_versioned(DLManagedTensorVersioned* managed,
+                                    void* stream = nullptr) const;
 
   /// Every usable device, accelerators first. This opens their plugins.
   std::vector<Device> devices() const;

@@ -257,6 +257,22 @@ pjrun_error* pjrun_call_feed_back(pjrun_call* call, size_t output, size_t input)
   return guarded([&] { given(call, "the call")->call.feed_back({output, input}); });
 }
 
+pjrun_error* pjrun_call_leave_on_device(pjrun_call* call, size_t output) {
+  return guarded([&] { given(call, "the call")->call.leave_on_device(output); });
+}
+
+pjrun_error* pjrun_call_mark_unchanged(pjrun_call* call, size_t input) {
+  return guarded([&] { given(call, "the call")->call.mark_unchanged(input); });
+}
+
 pjrun_error* pjrun_call_run(pjrun_call* call) {
   return guarded([&] { given(call, "the call")->call.run(); });
+}
+
+pjrun_error* pjrun_call_submit(pjrun_call* call) {
+  return guarded([&] { given(call, "the call")->call.submit(); });
+}
+
+pjrun_error* pjrun_call_wait(pjrun_call* call) {
+  return guarded([&] { given(call, "the call")->call.wait(); });
 }

@@ -23,6 +23,10 @@ struct CommandLine {
   bool cast = false;
   std::vector<std::string> handlers;
 
+  std::vector<std::string> feedback;
+  std::size_t steps = 1;
+  bool resident = false;
+
   std::optional<std::string> output;
   std::optional<std::string> expect;
   std::optional<double> tolerance;

@@ -104,7 +104,8 @@ class Parser {
             "The GPUs to open, such as 0,2")
         ->delimiter(',')
         ->allow_extra_args(false);
-    command.add_flag("--join", runtime.cluster.join, "Under mpirun, make one cluster of all ranks");
+    command.add_flag("--join", runtime.cluster.join,
+                     "Under mpirun or srun, make one cluster of all ranks");
     command
         .add_option_function<double>(
             "--join-timeout",
@@ -193,17 +194,32 @@ class Parser {
     command.add_flag("--cast", line_.cast, "Convert inputs to the arguments' element types");
   }
 
-  void add_run() {
-    CLI::App& command = add_command(
-        "run", "Run a model once", run,
-        "policy.jaxexport obs.npy --weights params.safetensors -o action.npy", input_help);
-    add_model_options(command);
-    add_input_options(command);
-    add_fold_option(command);
+  CLI::Option* add_feedback_option(CLI::App& command) {
+    return command
+        .add_option("--feed-back", line_.feedback, "Make a result the next run's argument")
+        ->type_name("RESULT=ARGUMENT")
+        ->delimiter(',')
+        ->allow_extra_args(false);
+  }
+
+  void add_output_option(CLI::App& command) {
     command
         .add_option("-o,--output", line_.output,
                     "Write the results to an .npy, .npz or .safetensors file")
         ->type_name("FILE");
+  }
+
+  void add_run() {
+    CLI::App& command = add_command(
+        "run", "Run a model", run,
+        "policy.jaxexport obs.npy --weights params.safetensors -o action.npy", input_help);
+    add_model_options(command);
+    add_input_options(command);
+    add_fold_option(command);
+    command.add_option("--steps", line_.steps, "How many runs to make. The results are the last's")
+        ->check(CLI::Range(std::size_t{1}, std::size_t{1} << 60))
+        ->needs(add_feedback_option(command));
+    add_output_option(command);
     CLI::Option* expect =
         command.add_option("--expect", line_.expect, "Fail unless the results match this file's")
             ->type_name("FILE");
@@ -222,6 +238,10 @@ class Parser {
     add_model_options(command);
     add_input_options(command);
     add_fold_option(command);
+    add_feedback_option(command);
+    add_output_option(command);
+    command.add_flag("--resident", line_.resident,
+                     "Leave the arguments and results on the device between runs");
     CLI::Option* seconds = command.add_option("--seconds", line_.seconds, "How long to run")
                                ->check(CLI::Range(0.0, 86400.0));
     command.add_option("--calls", line_.calls, "How many calls to time")

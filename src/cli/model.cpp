@@ -1,10 +1,12 @@
 #include "cli/model.h"
 
+#include "array/array_format.h"
 #include "base/fail.h"
 #include "base/text.h"
 #include "cli/output.h"
 #include "pjrun/custom_call.h"
 #include "program/shapes/solve.h"
+#include "runtime/arguments.h"
 #include "runtime/function_state.h"
 
 namespace pjrun::cli {
@@ -55,6 +57,32 @@ Runtime make_runtime(const CommandLine& line) {
   };
   options.on_warning = warn;
   return Runtime(std::move(options));
+}
+
+std::vector<Feedback> read_feedback(const CommandLine& line, const Signature& signature) {
+  std::vector<Feedback> pairs;
+  for (const std::string& word : line.feedback) {
+    const std::vector<std::string_view> names = split(word, "=");
+    if (names.size() != 2)
+      reject("--feed-back takes RESULT=ARGUMENT, and was given '{}'", printable(word));
+    pairs.push_back(while_doing("--feed-back", [&] {
+      return Feedback{index_of_named(signature.outputs, std::string(trim(names[0]))),
+                      index_of_named(signature.inputs, std::string(trim(names[1])))};
+    }));
+  }
+  return pairs;
+}
+
+void require_output_format(const CommandLine& line, const Signature& signature) {
+  if (!line.output) return;
+  while_doing("cannot write " + *line.output,
+              [&] { return format_for_writing(*line.output, signature.outputs.size()); });
+}
+
+std::vector<NamedArray> named_by_place(std::vector<Array> results) {
+  std::vector<NamedArray> named;
+  for (Array& result : results) named.push_back({flat_name(named.size()), std::move(result)});
+  return named;
 }
 
 void profiled(const CommandLine& line, const Runtime& runtime, const Function& function,

@@ -46,6 +46,14 @@ Function load_model(const CommandLine& line, const Runtime& runtime, const Model
                     std::span<const std::optional<Argument>> arguments = {},
                     bool for_one_run = false);
 
+/// The pairs that --feed-back names, by index.
+std::vector<Feedback> read_feedback(const CommandLine& line, const Signature& signature);
+
+/// Refuses an --output whose format cannot hold the results, before any work is done.
+void require_output_format(const CommandLine& line, const Signature& signature);
+/// As --output writes them.
+std::vector<NamedArray> named_by_place(std::vector<Array> results);
+
 /// Runs `work`, under the profiler if --profile is given.
 void profiled(const CommandLine& line, const Runtime& runtime, const Function& function,
               const std::function<void()>& work);

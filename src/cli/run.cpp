@@ -2,7 +2,6 @@
 #include <print>
 #include <ranges>
 
-#include "array/array_format.h"
 #include "array/compare.h"
 #include "array/element_traits.h"
 #include "array/literal.h"
@@ -11,6 +10,7 @@
 #include "base/text.h"
 #include "cli/model.h"
 #include "cli/output.h"
+#include "cli/timing.h"
 #include "runtime/arguments.h"
 
 namespace pjrun::cli {
@@ -96,6 +96,16 @@ void compare(const CommandLine& line, const Leaves& outputs, std::span<const Nam
     reject("the results differ from {}: {}", printable(*line.expect), list_of(differences, 3));
 }
 
+std::vector<Array> run_steps(const CommandLine& line, const Function& function,
+                             std::span<const std::optional<Argument>> arguments,
+                             std::span<const Feedback> feedback) {
+  Call call = call_with_arguments(function, arguments);
+  for (const Feedback& pair : feedback) call.feed_back(pair);
+  keep_on_device(call);
+  for (std::size_t step = 0; step < line.steps; ++step) call.run();
+  return copy_outputs(call);
+}
+
 }  // namespace
 
 void run(const CommandLine& line) {
@@ -105,18 +115,17 @@ void run(const CommandLine& line) {
       read_arguments(line, signature.inputs, /*for_one_run=*/true);
   const Expected expected =
       line.expect ? list_expected(*line.expect, signature.outputs) : Expected();
-  if (line.output) {
-    while_doing("cannot write " + *line.output,
-                [&] { return format_for_writing(*line.output, signature.outputs.size()); });
-  }
+  require_output_format(line, signature);
+  const std::vector<Feedback> feedback = read_feedback(line, signature);
 
   const Runtime runtime = make_runtime(line);
-  const Function function = load_model(line, runtime, model, arguments, /*for_one_run=*/true);
-  arguments.clear();
+  const Function function =
+      load_model(line, runtime, model, arguments, /*for_one_run=*/feedback.empty());
+  if (feedback.empty()) arguments.clear();
   std::vector<NamedArray> results;
   profiled(line, runtime, function, [&] {
-    for (Array& result : function())
-      results.push_back({flat_name(results.size()), std::move(result)});
+    results = named_by_place(feedback.empty() ? function()
+                                              : run_steps(line, function, arguments, feedback));
   });
 
   if (line.output) write_output(*line.output, results);

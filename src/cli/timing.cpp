@@ -28,7 +28,8 @@ Array seeded_values(const ArrayType& type, std::mt19937& random) {
 
 }  // namespace
 
-Call call_for_timing(const Function& function, std::span<const std::optional<Argument>> arguments) {
+Call call_with_arguments(const Function& function,
+                         std::span<const std::optional<Argument>> arguments) {
   if (!function.program().has_fixed_shapes) reject_symbolic_shapes(function.program());
   const Leaves& inputs = function.inputs();
   Call call = function.prepare();
@@ -43,7 +44,21 @@ Call call_for_timing(const Function& function, std::span<const std::optional<Arg
   return call;
 }
 
+void keep_on_device(Call& call) {
+  for (std::size_t i = 0; i < call.signature().inputs.size(); ++i) call.mark_unchanged(i);
+  for (std::size_t i = 0; i < call.signature().outputs.size(); ++i) call.leave_on_device(i);
+}
+
+std::vector<Array> copy_outputs(const Call& call) {
+  std::vector<Array> results;
+  for (std::size_t i = 0; i < call.signature().outputs.size(); ++i)
+    results.push_back(call.copy_output(i));
+  return results;
+}
+
 std::vector<double> time_calls(Call& call, double seconds, std::optional<std::size_t> calls) {
+  // On a GPU, the first run may compile.
+  call.run();
   const auto warm_up_end = Clock::now() + warm_up_time;
   do {
     call.run();

@@ -45,7 +45,7 @@ std::vector<Trial> prepare_trials(CommandLine line, const Runtime& runtime, cons
     line.load.compile_flags = candidate.flags;
     try {
       const Function function = load_model(line, runtime, model, arguments);
-      trial.call = call_for_timing(function, arguments);
+      trial.call = call_with_arguments(function, arguments);
       trial.call->run();
       if (!trials.empty())
         trial.failure = difference_between(*trial.call, *trials[0].call, function.outputs());

@@ -49,7 +49,7 @@ SharedValue Value::on_host(Array array) {
 }
 
 SharedValue Value::upload(const ArrayType& type, const std::byte* data, const Placement& placement,
-                          bool stays) {
+                          pjrt::Transfers* transfers) {
   Value value = {.type = type, .placement = placement};
   const ArrayType shard = value.shard_type();
   for (std::size_t i = 0; i < placement.ordinals.size(); ++i) {
@@ -62,14 +62,14 @@ SharedValue Value::upload(const ArrayType& type, const std::byte* data, const Pl
                    if (!packed) packed = Array::uninitialized(shard);
                    copy_bytes(&packed->bytes()[to], start, size);
                  });
-    value.shards.push_back(std::make_shared<const pjrt::Buffer>(
-        pjrt::Buffer::upload(placement.client, placement.ordinals[i], shard,
-                             packed ? packed->bytes().data() : start, stays && !packed)));
+    value.shards.push_back(std::make_shared<const pjrt::Buffer>(pjrt::Buffer::upload(
+        placement.client, placement.ordinals[i], shard, packed ? packed->bytes().data() : start,
+        packed ? nullptr : transfers, placement.memory_kind)));
   }
   return std::make_shared<const Value>(std::move(value));
 }
 
-void Value::download(std::byte* to) const {
+void Value::download(std::byte* to, pjrt::Transfers* transfers) const {
   if (host) return copy_bytes(to, host.get(), type.byte_size());
   const ArrayType shard = shard_type();
   std::set<Shape> done;
@@ -78,7 +78,8 @@ void Value::download(std::byte* to) const {
     std::optional<Array> packed;
     for_each_run(type, shard, placement.offsets[i],
                  [&](std::size_t start, std::size_t from, std::size_t size) {
-                   if (size == shard.byte_size()) return shards[i]->download(shard, to + start);
+                   if (size == shard.byte_size())
+                     return shards[i]->download(shard, to + start, transfers);
                    if (!packed)
                      shards[i]->download(
                          shard, packed.emplace(Array::uninitialized(shard)).bytes().data());

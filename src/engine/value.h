@@ -16,9 +16,12 @@ struct Placement {
   /// Where each one's shard starts.
   std::vector<Shape> offsets;
   Shape shard_shape;
+  /// Such as "pinned_host". Empty for the devices' own memory.
+  std::string memory_kind;
 
-  static Placement whole(pjrt::SharedClient client, int ordinal, const Shape& shape) {
-    return {std::move(client), {ordinal}, {Shape(shape.size())}, shape};
+  static Placement whole(pjrt::SharedClient client, int ordinal, const Shape& shape,
+                         std::string memory_kind = {}) {
+    return {std::move(client), {ordinal}, {Shape(shape.size())}, shape, std::move(memory_kind)};
   }
 
   /// An empty placement is one shard on the CPU.
@@ -37,14 +40,16 @@ struct Value {
 
   static std::shared_ptr<const Value> on_host(Array array);
 
-  /// With `stays`, the caller keeps `data` unchanged until the uses of the value are done.
+  /// With `transfers`, `data` must stay unchanged until they have finished.
   static std::shared_ptr<const Value> upload(const ArrayType& type, const std::byte* data,
-                                             const Placement& placement, bool stays = false);
+                                             const Placement& placement,
+                                             pjrt::Transfers* transfers = nullptr);
 
   ArrayType shard_type() const { return {type.element(), placement.shard_shape}; }
 
-  /// Gathers the whole array. Throws if other processes hold a part of it.
-  void download(std::byte* to) const;
+  /// Gathers the whole array. Throws if other processes hold a part of it. With
+  /// `transfers`, `to` is complete only when they have finished.
+  void download(std::byte* to, pjrt::Transfers* transfers = nullptr) const;
   Array to_array() const;
 };
 

@@ -1,114 +1,60 @@
-#include <map>
-#include <mutex>
-#include <numeric>
-
-#include "base/shared_library.h"
 #include "kernels/builtins.h"
-#include "kernels/gpu_call.h"
-#include "kernels/matrix_batch.h"
+#include "kernels/cuda_job.h"
 
-// JAX's linear algebra on NVIDIA GPUs. A batch is a loop of calls on one stream.
+// JAX's linear algebra on NVIDIA GPUs. Each target picks the routine that jaxlib picks, since
+// routines differ in their rounding and in the signs of their vectors.
 
 namespace pjrun::kernels {
 namespace {
 
-const SharedLibrary& cusolver() {
-  // Those of CUDA 13 and 12. The plugin's set-up has already opened the one that matches it.
-  static const SharedLibrary library = while_doing("its linear algebra needs cuSOLVER", [] {
-    for (const char* name : {"libcusolver.so.12", "libcusolver.so.11"}) {
-      if (SharedLibrary::is_open(name)) return SharedLibrary(name);
-    }
-    const std::optional<SharedLibrary> newer = SharedLibrary::try_open("libcusolver.so.12");
-    return newer ? *newer : SharedLibrary("libcusolver.so.11");
-  });
-  return library;
+constexpr int max_jacobi_order = 32;
+constexpr int with_vectors = 1;
+
+/// cuBLAS gives each matrix a few threads, which pays unless the matrices are few and large.
+bool suits_cublas(const MatrixBatch& shape) {
+  return shape.count > 1 && std::max(shape.rows, shape.columns) / shape.count <= 128;
 }
 
-template <class... Arguments>
-void call_cusolver(const std::string& name, Arguments... arguments) {
-  const int status = cusolver().get<int(Arguments...)>(("cusolverDn" + name).c_str())(arguments...);
-  if (status != 0) fail(ErrorCode::internal, "cusolverDn{} failed with status {}", name, status);
-}
+/// That of cuSOLVER's routines with 64-bit sizes, which is on both sides.
+struct WideWorkspace {
+  std::size_t device_bytes = 0;
+  std::size_t host_bytes = 0;
+  std::byte* device = nullptr;
+  std::vector<std::byte> host;
 
-/// A handle is costly to make and serves one caller at a time, so each stream keeps one.
-struct Session {
-  std::mutex mutex;
-  void* handle = nullptr;
-  void* jacobi_options = nullptr;
-
-  static Session& of(void* stream) {
-    static std::mutex all_mutex;
-    static auto& all = *new std::map<void*, Session>;
-    const std::scoped_lock lock(all_mutex);
-    Session& session = all[stream];
-    if (session.handle == nullptr) {
-      call_cusolver("CreateGesvdjInfo", &session.jacobi_options);
-      call_cusolver("Create", &session.handle);
-      call_cusolver("SetStream", session.handle, stream);
-    }
-    return session;
+  void allocate(GpuCall& gpu) {
+    device = gpu.scratch<std::byte>(device_bytes);
+    host.resize(host_bytes);
   }
-};
-
-template <class T>
-class SolverJob : public MatrixBatch, public GpuCall {
- public:
-  explicit SolverJob(const CustomCall& call)
-      : MatrixBatch(call.argument_buffer(0)),
-        GpuCall(call),
-        session(Session::of(stream())),
-        lock_(session.mutex) {
-    copy_unless_aliased(0, 0);
-  }
-
-  template <class Element = T>
-  Pieces<Element> result(std::size_t index, std::size_t least_size) const {
-    return {call().template result<Element>(index), count, least_size};
-  }
-  Pieces<T> matrices() const { return result(0, size()); }
-  Pieces<int> statuses() const { return result<int>(call().result_count() - 1, 1); }
-  /// cuBLAS numbers the lower triangle 0.
-  int triangle() const { return call().template attribute<bool>("lower") ? 0 : 1; }
-
-  template <class... Arguments>
-  void solve(const std::string& routine, Arguments... arguments) const {
-    call_cusolver(static_cast<char>(std::toupper(precision_prefix<T>)) + routine, session.handle,
-                  arguments...);
-  }
-
-  /// Asks for the workspace's size, and allocates it.
-  template <class... Arguments>
-  void reserve(const std::string& routine, Arguments... arguments) {
-    solve(routine + "_bufferSize", arguments..., &work_size);
-    work = scratch<T>(work_size);
-  }
-
-  Session& session;
-  T* work = nullptr;
-  int work_size = 0;
-
- private:
-  std::scoped_lock<std::mutex> lock_;
 };
 
 template <class T>
 struct Solvers {
-  using Job = SolverJob<T>;
+  using Job = CudaJob<T>;
   using R = Real<T>;
 
   static void cholesky(const CustomCall& call) {
-    Job job(call);
+    Job job(call, CudaLibrary::cusolver());
     const auto a = job.matrices();
+    if (job.count > 1) {
+      return job.solve("potrfBatched", job.triangle(), job.order(), job.pointers_to(a),
+                       job.stride(), job.statuses()[0], job.batch());
+    }
     job.reserve("potrf", job.triangle(), job.order(), a[0], job.stride());
-    for (std::size_t i = 0; i < job.count; ++i)
-      job.solve("potrf", job.triangle(), job.order(), a[i], job.stride(), job.work, job.work_size,
-                job.statuses()[i]);
+    job.solve("potrf", job.triangle(), job.order(), a[0], job.stride(), job.work, job.work_size,
+              job.statuses()[0]);
   }
 
   static void lu(const CustomCall& call) {
-    Job job(call);
+    const MatrixBatch shape(call.argument_buffer(0));
+    const bool at_once = suits_cublas(shape) && shape.rows == shape.columns;
+    Job job(call, at_once ? CudaLibrary::cublas() : CudaLibrary::cusolver());
     const auto a = job.matrices();
     const auto pivots = job.template result<int>(1, job.rank());
+    if (at_once) {
+      return job.solve("getrfBatched", job.order(), job.pointers_to(a), job.stride(), pivots[0],
+                       job.statuses()[0], job.batch());
+    }
     job.reserve("getrf", job.rows, job.columns, a[0], job.stride());
     for (std::size_t i = 0; i < job.count; ++i)
       job.solve("getrf", job.rows, job.columns, a[i], job.stride(), job.work, pivots[i],
@@ -116,9 +62,15 @@ struct Solvers {
   }
 
   static void qr(const CustomCall& call) {
-    Job job(call);
+    const bool at_once = suits_cublas(MatrixBatch(call.argument_buffer(0)));
+    Job job(call, at_once ? CudaLibrary::cublas() : CudaLibrary::cusolver());
     const auto a = job.matrices();
     const auto tau = job.result(1, job.rank());
+    if (at_once) {
+      int info_on_host = 0;
+      return job.solve("geqrfBatched", job.rows, job.columns, job.pointers_to(a), job.stride(),
+                       job.pointers_to(tau), &info_on_host, job.batch());
+    }
     int* info = job.template scratch<int>(1);
     job.reserve("geqrf", job.rows, job.columns, a[0], job.stride());
     for (std::size_t i = 0; i < job.count; ++i)
@@ -128,7 +80,7 @@ struct Solvers {
 
   static void form_q(const CustomCall& call) {
     const std::string routine = is_complex<T> ? "ungqr" : "orgqr";
-    Job job(call);
+    Job job(call, CudaLibrary::cusolver());
     const auto a = job.matrices();
     const Pieces tau(call.argument<T>(1), job.count, 0);
     const auto reflectors = static_cast<int>(tau.size());
@@ -140,20 +92,60 @@ struct Solvers {
   }
 
   static void symmetric_eigen(const CustomCall& call) {
-    constexpr int with_vectors = 1;
-    const std::string routine = is_complex<T> ? "heevd" : "syevd";
-    Job job(call);
+    enum Algorithm : std::uint8_t { by_size, by_qr, by_jacobi };
+    const auto algorithm = call.attribute<std::uint8_t>("algorithm");
+    Job job(call, CudaLibrary::cusolver());
+    algorithm == by_jacobi || (algorithm == by_size && job.order() <= max_jacobi_order)
+        ? jacobi_eigen(job)
+        : divided_eigen(job);
+  }
+
+  static void jacobi_eigen(Job& job) {
+    const std::string routine = is_complex<T> ? "heevj" : "syevj";
+    void* options = job.options("SyevjInfo");
+    const auto run = [&](const std::string& name, auto... batch) {
+      const auto solve = [&](const std::string& step, auto... rest) {
+        job.solve(step, with_vectors, job.triangle(), job.order(), job.matrices()[0], job.stride(),
+                  job.template result<R>(1, job.order())[0], rest..., options, batch...);
+      };
+      solve(name + "_bufferSize", &job.work_size);
+      job.reserve();
+      solve(name, job.work, job.work_size, job.statuses()[0]);
+    };
+    job.count == 1 ? run(routine) : run(routine + "Batched", job.batch());
+  }
+
+  static void divided_eigen(Job& job) {
+    const std::int64_t order = job.order();
     const auto a = job.matrices();
-    const auto values = job.template result<R>(1, job.order());
-    job.reserve(routine, with_vectors, job.triangle(), job.order(), a[0], job.stride(), values[0]);
-    for (std::size_t i = 0; i < job.count; ++i) {
-      job.solve(routine, with_vectors, job.triangle(), job.order(), a[i], job.stride(), values[i],
-                job.work, job.work_size, job.statuses()[i]);
+    const auto values = job.template result<R>(1, order);
+    void* options = job.options("Params");
+    const auto solve = [&](const std::string& routine, std::size_t i, auto... rest) {
+      job.solve_any(routine, options, with_vectors, job.triangle(), order, Job::element_code, a[i],
+                    order, Job::real_code, values[i], Job::element_code, rest...);
+    };
+    // The batched routine came with CUDA 12.6, and takes only so many matrices and bytes at a time.
+    const std::size_t most = std::min<std::size_t>(INT_MAX / (job.size() * sizeof(T)), 1 << 15);
+    const bool at_once = most > 1 && CudaLibrary::cusolver().has("XsyevBatched");
+    const auto count_from = [&](std::size_t i) {
+      return static_cast<std::int64_t>(std::min(most, job.count - i));
+    };
+    WideWorkspace work;
+    at_once
+        ? solve("XsyevBatched_bufferSize", 0, &work.device_bytes, &work.host_bytes, count_from(0))
+        : solve("Xsyevd_bufferSize", 0, &work.device_bytes, &work.host_bytes);
+    work.allocate(job);
+    for (std::size_t i = 0; i < job.count; i += at_once ? most : 1) {
+      const auto run = [&](const char* routine, auto... batch) {
+        solve(routine, i, work.device, work.device_bytes, work.host.data(), work.host_bytes,
+              job.statuses()[i], batch...);
+      };
+      at_once ? run("XsyevBatched", count_from(i)) : run("Xsyevd");
     }
   }
 
   static void svd(const CustomCall& call) {
-    Job job(call);
+    Job job(call, CudaLibrary::cusolver());
     // cuSOLVER takes only tall matrices, so JAX passes a wide one in row-major order.
     if (call.attribute<bool>("transposed")) std::swap(job.rows, job.columns);
     const signed char mode = !call.attribute<bool>("compute_uv")     ? 'N'
@@ -162,33 +154,78 @@ struct Solvers {
     const auto vectors = [&](std::size_t index, std::size_t i) {
       return mode == 'N' ? nullptr : job.result(index, 1)[i];
     };
-    const auto a = job.matrices();
-    const auto values = job.template result<R>(1, job.rank());
-    job.reserve("gesvd", job.rows, job.columns);
-    for (std::size_t i = 0; i < job.count; ++i) {
-      job.solve("gesvd", mode, mode, job.rows, job.columns, a[i], job.stride(), values[i],
-                vectors(2, i), job.stride(), vectors(3, i), job.columns, job.work, job.work_size,
-                static_cast<R*>(nullptr), job.statuses()[i]);
-    }
+    const std::int64_t rows = job.rows;
+    const std::int64_t columns = job.columns;
+    void* options = job.options("Params");
+    const auto solve = [&](const char* routine, std::size_t i, auto... rest) {
+      constexpr int element = Job::element_code;
+      job.solve_any(routine, options, mode, mode, rows, columns, element, job.matrices()[i], rows,
+                    Job::real_code, job.template result<R>(1, job.rank())[i], element,
+                    vectors(2, i), rows, element, vectors(3, i), columns, element, rest...);
+    };
+    WideWorkspace work;
+    solve("Xgesvd_bufferSize", 0, &work.device_bytes, &work.host_bytes);
+    work.allocate(job);
+    for (std::size_t i = 0; i < job.count; ++i)
+      solve("Xgesvd", i, work.device, work.device_bytes, work.host.data(), work.host_bytes,
+            job.statuses()[i]);
   }
 
   static void jacobi_svd(const CustomCall& call) {
-    Job job(call);
-    const int with_vectors = call.attribute<bool>("compute_uv") ? 1 : 0;
+    Job job(call, CudaLibrary::cusolver());
+    const int vectors = call.attribute<bool>("compute_uv") ? with_vectors : 0;
     const int economy = call.attribute<bool>("full_matrices") ? 0 : 1;
-    const auto a = job.matrices();
-    const auto values = job.template result<R>(1, job.rank());
-    const auto u = job.result(2, 1);
-    const auto v = job.result(3, 1);
-    const auto solve = [&](const char* routine, std::size_t i, auto... rest) {
-      job.solve(routine, with_vectors, economy, job.rows, job.columns, a[i], job.stride(),
-                values[i], u[i], job.stride(), v[i], job.columns, rest...,
-                job.session.jacobi_options);
+    // The batched routine gives whole square factors, which a square matrix has in any case.
+    const bool at_once = job.count > 1 && std::max(job.rows, job.columns) <= max_jacobi_order &&
+                         (economy == 0 || job.rows == job.columns);
+    void* options = job.options("GesvdjInfo");
+    const auto solve = [&](const std::string& suffix, std::size_t i, auto... rest) {
+      const auto a = job.matrices()[i];
+      const auto values = job.template result<R>(1, job.rank())[i];
+      const auto u = job.result(2, 1)[i];
+      const auto v = job.result(3, 1)[i];
+      at_once ? job.solve("gesvdjBatched" + suffix, vectors, job.rows, job.columns, a, job.stride(),
+                          values, u, job.stride(), v, job.columns, rest..., options, job.batch())
+              : job.solve("gesvdj" + suffix, vectors, economy, job.rows, job.columns, a,
+                          job.stride(), values, u, job.stride(), v, job.columns, rest..., options);
     };
-    solve("gesvdj_bufferSize", 0, &job.work_size);
-    T* work = job.template scratch<T>(job.work_size);
+    solve("_bufferSize", 0, &job.work_size);
+    job.reserve();
+    for (std::size_t i = 0; i < (at_once ? 1 : job.count); ++i)
+      solve("", i, job.work, job.work_size, job.statuses()[i]);
+  }
+
+  static void tridiagonalize(const CustomCall& call) {
+    const std::string routine = is_complex<T> ? "hetrd" : "sytrd";
+    Job job(call, CudaLibrary::cusolver());
+    const auto a = job.matrices();
+    const auto diagonal = job.template result<R>(1, job.order());
+    const auto off_diagonal = job.template result<R>(2, job.order() - 1);
+    const auto tau = job.result(3, job.order() - 1);
+    job.reserve(routine, job.triangle(), job.order(), a[0], job.stride(), diagonal[0],
+                off_diagonal[0], tau[0]);
     for (std::size_t i = 0; i < job.count; ++i)
-      solve("gesvdj", i, work, job.work_size, job.statuses()[i]);
+      job.solve(routine, job.triangle(), job.order(), a[i], job.stride(), diagonal[i],
+                off_diagonal[i], tau[i], job.work, job.work_size, job.statuses()[i]);
+  }
+
+  static void solve_tridiagonal(const CustomCall& call) {
+    Job job(call, CudaLibrary::cusparse(), /*matrices_argument=*/3);
+    const auto b = job.matrices();
+    const Pieces below(call.argument<T>(0), job.count, job.rows);
+    const Pieces diagonal(call.argument<T>(1), job.count, job.rows);
+    const Pieces above(call.argument<T>(2), job.count, job.rows);
+    const bool at_once = job.count > 1 && job.columns == 1;
+    const auto solve = [&](const std::string& suffix, std::size_t i, auto last) {
+      at_once ? job.solve("gtsv2StridedBatch" + suffix, job.rows, below[i], diagonal[i], above[i],
+                          b[i], job.batch(), job.rows, last)
+              : job.solve("gtsv2" + suffix, job.rows, job.columns, below[i], diagonal[i], above[i],
+                          b[i], job.rows, last);
+    };
+    std::size_t bytes = 0;
+    solve("_bufferSizeExt", 0, &bytes);
+    auto* work = job.template scratch<std::byte>(bytes);
+    for (std::size_t i = 0; i < (at_once ? 1 : job.count); ++i) solve("", i, work);
   }
 
   static BuiltinFunction find(std::string_view target) {
@@ -199,29 +236,21 @@ struct Solvers {
     if (target == "cusolver_syevd_ffi") return symmetric_eigen;
     if (target == "cusolver_gesvd_ffi") return svd;
     if (target == "cusolver_gesvdj_ffi") return jacobi_svd;
+    if (target == "cusolver_sytrd_ffi") return tridiagonalize;
+    if (target == "cusparse_gtsv2_ffi") return solve_tridiagonal;
     return nullptr;
   }
 };
 
-/// It is a few integers and inherently serial, so the host does it.
-void pivots_to_permutation(const CustomCall& call) {
-  const GpuCall gpu(call);
-  const CallBuffer result = call.result_buffer(0, ElementType::int32);
-  std::vector<int> pivots(call.argument<int>(0).size());
-  std::vector<int> permutations(call.result<int>(0).size());
+void permute_by_pivots(const CustomCall& call) {
+  const std::span<const int> pivots = call.argument<int>(0);
+  const std::span<int> permutations = call.result<int>(0);
   if (permutations.empty()) return;
-  gpu.read(0, std::as_writable_bytes(std::span(pivots)));
-  const auto size = static_cast<std::size_t>(result.shape.back());
-  const std::size_t steps = pivots.size() / (permutations.size() / size);
-  for (std::size_t first = 0; first < permutations.size(); first += size) {
-    const std::span order(&permutations[first], size);
-    std::iota(order.begin(), order.end(), 0);
-    for (std::size_t i = 0; i < std::min(steps, size); ++i) {
-      const auto pivot = static_cast<std::size_t>(pivots[first / size * steps + i]);
-      if (pivot < size) std::swap(order[i], order[pivot]);
-    }
-  }
-  gpu.write(0, std::as_bytes(std::span(permutations)));
+  const std::span<const std::int64_t> shape = call.result_buffer(0).shape;
+  const std::size_t size = shape.empty() ? 1 : shape.back();
+  const std::size_t count = permutations.size() / size;
+  pivots_to_permutations(call.stream(), pivots.data(), permutations.data(), pivots.size() / count,
+                         size, count);
 }
 
 char prefix_for(ElementType element) {
@@ -236,15 +265,16 @@ char prefix_for(ElementType element) {
 }  // namespace
 
 std::optional<Builtin> find_cusolver_target(std::string_view target) {
-  if (target == "cu_lu_pivots_to_permutation") return Builtin{pivots_to_permutation};
+  if (target == "cu_lu_pivots_to_permutation") return Builtin{permute_by_pivots};
   if (Solvers<float>::find(target) == nullptr) return std::nullopt;
   const auto run = [name = std::string(target)](const CustomCall& call) {
-    const CallBuffer matrices = call.argument_buffer(0);
+    const CallBuffer matrices = call.result_buffer(0);
     const BuiltinFunction solver = in_precision<Solvers>(prefix_for(matrices.element), name);
     if (solver == nullptr) reject("it does not take {}", to_string(matrices.element));
     if (!matrices.bytes.empty()) solver(call);
   };
-  return Builtin{run, [] { cusolver(); }};
+  if (target.starts_with("cusparse")) return Builtin{run, [] { CudaLibrary::cusparse(); }};
+  return Builtin{run, [] { CudaLibrary::cusolver(); }};
 }
 
 }  // namespace pjrun::kernels

@@ -34,16 +34,4 @@ void GpuCall::copy_unless_aliased(std::size_t argument, std::size_t result) cons
   if (from.data() != to.data()) CudaDriver::get().copy(to.data(), from.data(), to.size(), stream_);
 }
 
-void GpuCall::read(std::size_t argument, std::span<std::byte> to) const {
-  CudaDriver::get().copy(to.data(), call_.argument_buffer(argument).bytes.data(), to.size(),
-                         stream_);
-  CudaDriver::get().call("cuStreamSynchronize", stream_);
-}
-
-void GpuCall::write(std::size_t result, std::span<const std::byte> from) const {
-  CudaDriver::get().copy(call_.result_buffer(result).bytes.data(), from.data(), from.size(),
-                         stream_);
-  CudaDriver::get().call("cuStreamSynchronize", stream_);
-}
-
 }  // namespace pjrun::kernels

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstddef>
-#include <span>
 #include <utility>
 #include <vector>
 
@@ -27,9 +26,6 @@ class GpuCall {
   }
 
   void copy_unless_aliased(std::size_t argument, std::size_t result) const;
-  /// These wait for the copy.
-  void read(std::size_t argument, std::span<std::byte> to) const;
-  void write(std::size_t result, std::span<const std::byte> from) const;
 
  private:
   void* allocate(std::size_t size);

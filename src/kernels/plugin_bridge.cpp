@@ -1,9 +1,9 @@
 #include <array>
 #include <atomic>
-#include <map>
 #include <mutex>
 
 #include "base/fail.h"
+#include "kernels/builtins.h"
 #include "kernels/registry.h"
 #include "pjrt/extensions.h"
 #include "program/call_site.h"
@@ -66,6 +66,9 @@ void register_with_plugin(const pjrt::Plugin& plugin, std::span<const std::strin
       pjrt::register_ffi_handler(plugin, target, reinterpret_cast<void*>(entry_for(*handler)),
                                  platform);
     }
+    // All of pjrun's own on a GPU are linear algebra.
+    if (platform != "cpu" && find_builtin(target, platform))
+      pjrt::register_as_batch_partitionable(plugin, target);
   }
 }
 

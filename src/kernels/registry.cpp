@@ -53,7 +53,9 @@ Handler::Body body_for(CustomCallHandler handler) {
 /// Other plugins bring targets of their own, which only they know.
 bool must_be_registered(std::string_view target, std::string_view platform) {
   return !is_xla_target(target) &&
-         (platform == "cpu" || (platform == "cuda" && target.starts_with("cu")));
+         (platform == "cpu" || (platform == "cuda" && target.starts_with("cu")) ||
+          (platform == "rocm" && target.starts_with("hip")) ||
+          (platform == "oneapi" && target.starts_with("oneapi")));
 }
 
 }  // namespace
@@ -80,7 +82,8 @@ const Handler* find_handler(std::string_view target, std::string_view platform) 
   return find_registered(key);
 }
 
-void require_handlers(std::span<const std::string> targets, std::string_view platform) {
+std::vector<std::string> missing_handlers(std::span<const std::string> targets,
+                                          std::string_view platform) {
   std::vector<std::string> missing;
   for (const std::string& target : targets) {
     if (must_be_registered(target, platform) &&
@@ -89,6 +92,11 @@ void require_handlers(std::span<const std::string> targets, std::string_view pla
       missing.push_back(target);
     }
   }
+  return missing;
+}
+
+void require_handlers(std::span<const std::string> targets, std::string_view platform) {
+  const std::vector<std::string> missing = missing_handlers(targets, platform);
   if (missing.empty()) return;
   fail(ErrorCode::not_found,
        "it makes custom calls that have no handler on {}: {}. Give each with --ffi "

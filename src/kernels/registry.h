@@ -27,7 +27,10 @@ class Handler {
 /// The user's, or else one of pjrun's own. Throws if that needs a library that is missing.
 const Handler* find_handler(std::string_view target, std::string_view platform);
 
-/// Throws, listing those of the targets that nothing is known to implement.
+/// Those of the targets that nothing is known to implement.
+std::vector<std::string> missing_handlers(std::span<const std::string> targets,
+                                          std::string_view platform);
+/// Throws if there are any.
 void require_handlers(std::span<const std::string> targets, std::string_view platform);
 
 /// Hands the plugin those of the targets that have a handler here.

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <map>
+#include <memory>
 #include <mutex>
 
 #include "base/fail.h"
@@ -12,6 +13,9 @@ namespace {
 
 constexpr int peer_access_already_enabled = 704;
 constexpr unsigned non_blocking_stream = 1;
+constexpr unsigned untimed_event = 2;
+constexpr int capability_major = 75;
+constexpr int capability_minor = 76;
 
 /// One handle for each device, made on first use and kept for the life of the process.
 class PerDevice {
@@ -50,6 +54,20 @@ int CudaDriver::handle(int ordinal) const {
   int device = 0;
   call("cuDeviceGet", &device, ordinal);
   return device;
+}
+
+int CudaDriver::cuda_version() const {
+  int version = 0;
+  call("cuDriverGetVersion", &version);
+  return version;
+}
+
+int CudaDriver::compute_capability(int ordinal) const {
+  int major = 0;
+  int minor = 0;
+  call("cuDeviceGetAttribute", &major, capability_major, handle(ordinal));
+  call("cuDeviceGetAttribute", &minor, capability_minor, handle(ordinal));
+  return 10 * major + minor;
 }
 
 int CudaDriver::device_count() const {
@@ -94,6 +112,17 @@ void* CudaDriver::default_stream(int ordinal) const {
     const Scope scope(*this, ordinal);
     call("cuStreamCreate", stream, non_blocking_stream);
   });
+}
+
+void CudaDriver::order_streams(int ordinal, void* stream, void* waiting) const {
+  const Scope scope(*this, ordinal);
+  void* event = nullptr;
+  call("cuEventCreate", &event, untimed_event);
+  // The driver keeps it for as long as the wait needs it.
+  const std::unique_ptr<void, int (*)(void*)> owner(event,
+                                                    library_.get<int(void*)>("cuEventDestroy_v2"));
+  call("cuEventRecord", event, stream);
+  call("cuStreamWaitEvent", waiting, event, 0U);
 }
 
 CudaDriver::Scope::Scope(const CudaDriver& driver, int ordinal)

@@ -22,12 +22,18 @@ class CudaDriver {
     check(function, try_call(function, arguments...));
   }
 
+  /// The newest CUDA that it runs, as 12080 for 12.8.
+  int cuda_version() const;
   int device_count() const;
+  /// As 75 for 7.5.
+  int compute_capability(int ordinal) const;
   std::string name(int ordinal) const;
   std::string pci_address(int ordinal) const;
   bool can_access_peer(int from, int to) const;
   void enable_peer_access(int from, int to) const;
   void* default_stream(int ordinal) const;
+  /// Later work on `waiting` starts only after the work that is now on `stream`.
+  void order_streams(int ordinal, void* stream, void* waiting) const;
   /// Between any two of host and device memory.
   void copy(void* to, const void* from, std::size_t size, void* stream) const {
     call("cuMemcpyAsync", to, from, size, stream);

@@ -58,13 +58,15 @@ Machine Survey::to_machine() && {
   }
   // A domain may have more than four digits.
   std::ranges::stable_sort(machine.devices, {},
-                           [](const Accelerator& device) { return device.pci.size(); });
+                           [](const Accelerator& device) { return device.pci.find(':'); });
   for (Accelerator& from : machine.devices) {
     from.bus = static_cast<int>(
         std::distance(buses.begin(), buses.find(from.numa_node.value_or(INT_MAX))));
     std::vector<Link>& row = machine.links.emplace_back();
     for (const Accelerator& to : machine.devices) row.push_back(link_between(*this, from, to));
   }
+  for (Accelerator& device : machine.devices)
+    device.pci = device.pci.substr(0, device.pci.find(instance_mark));
   return machine;
 }
 

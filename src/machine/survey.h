@@ -14,6 +14,8 @@ struct Survey {
   /// Stands in for an address, at the far end of a link to a switch. Switches are all joined, in
   /// ways that no source reports.
   static constexpr const char* switch_fabric = "switch";
+  /// Follows the address, and comes before a number, where several devices have one address.
+  static constexpr char instance_mark = '#';
   using Ends = std::pair<std::string, std::string>;
 
   std::vector<NumaNode> numa_nodes;

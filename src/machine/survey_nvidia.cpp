@@ -99,16 +99,22 @@ class Nvml {
 };
 
 void survey_cuda(const CudaDriver& driver, Survey& survey) {
-  const int count = driver.device_count();
-  for (int from = 0; from < count; ++from) {
-    const std::string address = driver.pci_address(from);
-    Accelerator& device = survey.devices[address];
+  std::vector<std::string> keys;
+  for (int ordinal = 0; ordinal < driver.device_count(); ++ordinal) {
+    const std::string address = driver.pci_address(ordinal);
+    Accelerator device = survey.devices[address];
+    // The MIG instances of one GPU all have its address.
+    keys.push_back(device.cuda_ordinal
+                       ? std::format("{}{}{:04}", address, Survey::instance_mark, ordinal)
+                       : address);
     device.platform = "cuda";
-    device.name = driver.name(from);
-    device.cuda_ordinal = from;
-    for (int to = 0; to < count; ++to) {
-      if (to != from)
-        survey.peer_access[{address, driver.pci_address(to)}] = driver.can_access_peer(from, to);
+    device.name = driver.name(ordinal);
+    device.cuda_ordinal = ordinal;
+    survey.devices[keys.back()] = std::move(device);
+  }
+  for (int from = 0; from < std::ssize(keys); ++from) {
+    for (int to = 0; to < std::ssize(keys); ++to) {
+      if (to != from) survey.peer_access[{keys[from], keys[to]}] = driver.can_access_peer(from, to);
     }
   }
 }

@@ -49,7 +49,9 @@ struct Transfer {
 };
 
 Transfer from_host(const SharedClient& client, int device, const ArrayType& type,
-                   const std::byte* data, PJRT_HostBufferSemantics semantics) {
+                   const std::byte* data, PJRT_HostBufferSemantics semantics,
+                   std::string_view memory_kind = {}) {
+  PJRT_Memory* memory = memory_kind.empty() ? nullptr : client->raw_memory(device, memory_kind);
   const auto reply = client->api().call(PJRUN_SLOT(Client_BufferFromHostBuffer),
                                         {.client = client->raw(),
                                          .data = data,
@@ -57,7 +59,8 @@ Transfer from_host(const SharedClient& client, int device, const ArrayType& type
                                          .dims = type.shape().data(),
                                          .num_dims = type.shape().size(),
                                          .host_buffer_semantics = semantics,
-                                         .device = client->raw_device(device)});
+                                         .device = client->raw_device(device),
+                                         .memory = memory});
   return {Buffer(client, reply.buffer), Event(client, reply.done_with_host_buffer)};
 }
 
@@ -79,14 +82,27 @@ void end_plugins_loan(void* /*address*/, void* held) noexcept {
 
 }  // namespace
 
+Transfers::~Transfers() {
+  for (const Event& done : pending_) done.await_quietly();
+}
+
+void Transfers::finish() {
+  while (!pending_.empty()) {
+    const Event done = std::move(pending_.back());
+    pending_.pop_back();
+    done.await();
+  }
+}
+
 Buffer Buffer::upload(const SharedClient& client, int device, const ArrayType& type,
-                      const std::byte* data, bool stays) {
-  // The CPU plugin's copy might otherwise outlast a failed run.
-  const bool in_background = stays && client->platform() != "cpu";
-  return from_host(client, device, type, data,
-                   in_background ? PJRT_HostBufferSemantics_kImmutableUntilTransferCompletes
-                                 : PJRT_HostBufferSemantics_kImmutableOnlyDuringCall)
-      .buffer;
+                      const std::byte* data, Transfers* transfers, std::string_view memory_kind) {
+  Transfer transfer =
+      from_host(client, device, type, data,
+                transfers != nullptr ? PJRT_HostBufferSemantics_kImmutableUntilTransferCompletes
+                                     : PJRT_HostBufferSemantics_kImmutableOnlyDuringCall,
+                memory_kind);
+  if (transfers != nullptr) transfers->add(std::move(transfer.done_with_host_data));
+  return std::move(transfer.buffer);
 }
 
 Buffer Buffer::view(const SharedClient& client, int device, const ArrayType& type,
@@ -147,7 +163,7 @@ std::optional<Buffer> Buffer::alias(const SharedClient& client, int device, cons
   return std::nullopt;
 }
 
-void Buffer::download(const ArrayType& type, std::byte* to) const {
+void Buffer::download(const ArrayType& type, std::byte* to, Transfers* transfers) const {
   if (type.element_count() == 0) return;
   const std::vector<std::int64_t> order = row_major_layout(type.shape().size());
   Padded<PJRT_Buffer_MemoryLayout> layout(
@@ -159,7 +175,8 @@ void Buffer::download(const ArrayType& type, std::byte* to) const {
   const auto reply = api().call(
       PJRUN_SLOT(Buffer_ToHostBuffer),
       {.src = raw(), .host_layout = &layout.value, .dst = to, .dst_size = type.byte_size()});
-  Event(client(), reply.event).await();
+  Event done(client(), reply.event);
+  transfers == nullptr ? done.await() : transfers->add(std::move(done));
 }
 
 const void* Buffer::address() const {

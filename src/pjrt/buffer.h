@@ -8,18 +8,36 @@
 
 namespace pjrun::pjrt {
 
+/// Copies that are under way. They use host memory until they are done, so its end waits for them.
+class Transfers {
+ public:
+  Transfers() = default;
+  Transfers(const Transfers&) = delete;
+  Transfers& operator=(const Transfers&) = delete;
+  ~Transfers();
+
+  void add(Event done) { pending_.push_back(std::move(done)); }
+  /// Throws if one failed.
+  void finish();
+
+ private:
+  std::vector<Event> pending_;
+};
+
 /// An array on a device.
 class Buffer : public Handle<PJRT_Buffer> {
  public:
   using Handle::Handle;
 
-  /// Copies row-major data. It may change as soon as this returns, unless the caller says that
-  /// it `stays` until the buffer's uses are done.
+  /// Copies row-major data, which may change once `transfers` has finished, or at once if that is
+  /// null. An empty `memory_kind` is the device's own memory.
   static Buffer upload(const SharedClient& client, int device, const ArrayType& type,
-                       const std::byte* data, bool stays = false);
+                       const std::byte* data, Transfers* transfers = nullptr,
+                       std::string_view memory_kind = {});
 
-  /// A buffer over someone else's device memory, which is ready once `stream` has done its work so
-  /// far. `data` is dropped when the plugin has no more use for it.
+  /// A buffer over someone else's device memory, which is ready once `stream`, one of the plugin's
+  /// import streams, has done its work so far. `data` is dropped when the plugin has no more use
+  /// for it.
   static Buffer view(const SharedClient& client, int device, const ArrayType& type,
                      std::shared_ptr<const void> data, void* stream);
 
@@ -28,8 +46,9 @@ class Buffer : public Handle<PJRT_Buffer> {
   static std::optional<Buffer> alias(const SharedClient& client, int device, const ArrayType& type,
                                      std::byte* data);
 
-  /// Waits for the array, and copies it out in row-major order.
-  void download(const ArrayType& type, std::byte* to) const;
+  /// Copies the array out in row-major order, once it is computed. It waits for that unless it is
+  /// given `transfers`.
+  void download(const ArrayType& type, std::byte* to, Transfers* transfers = nullptr) const;
 
   /// Null if the plugin does not tell.
   const void* address() const;

@@ -102,6 +102,17 @@ int Client::ordinal_of(const PJRT_Device* device) const {
   return static_cast<int>(found - raw_devices_.begin());
 }
 
+PJRT_Memory* Client::raw_memory(int ordinal, std::string_view kind) const {
+  const auto all =
+      api().call(PJRUN_SLOT(Device_AddressableMemories), {.device = raw_device(ordinal)});
+  for (PJRT_Memory* memory : std::span(all.memories, all.num_memories)) {
+    const auto named = api().call(PJRUN_SLOT(Memory_Kind), {.memory = memory});
+    if (std::string_view(named.kind, named.kind_size) == kind) return memory;
+  }
+  fail(ErrorCode::unimplemented, "the program wants {} memory, and {} has only: {}",
+       printable(kind), devices_[ordinal].name(), list_of(devices_[ordinal].memory_kinds));
+}
+
 std::vector<int> Client::all_device_ids() const {
   const auto list = api().call(PJRUN_SLOT(Client_Devices), {.client = raw()});
   std::vector<int> ids;

@@ -34,6 +34,8 @@ class Client {
   /// Those of this process.
   const std::vector<Device>& devices() const noexcept { return devices_; }
   PJRT_Device* raw_device(int ordinal) const { return raw_devices_.at(ordinal); }
+  /// Such as "pinned_host". Throws if the device has none of that kind.
+  PJRT_Memory* raw_memory(int ordinal, std::string_view kind) const;
   MemoryUsage memory_usage(int ordinal) const;
   int ordinal_of(const PJRT_Device* device) const;
   /// Those of every process in the cluster, sorted.

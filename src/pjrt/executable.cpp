@@ -1,7 +1,5 @@
 #include "pjrt/executable.h"
 
-#include <numeric>
-
 #include "base/fail.h"
 #include "pjrt/named_values.h"
 
@@ -141,9 +139,8 @@ Launch::Launch(const Executable& executable, std::size_t argument_count, std::si
   }
 }
 
-void Launch::forbid_donation() {
-  kept_arguments_.resize(argument_count_);
-  std::iota(kept_arguments_.begin(), kept_arguments_.end(), 0);
+void Launch::forbid_donation(std::vector<std::int64_t> arguments) {
+  kept_arguments_ = std::move(arguments);
   options_.value.non_donatable_input_indices = kept_arguments_.data();
   options_.value.num_non_donatable_input_indices = kept_arguments_.size();
 }

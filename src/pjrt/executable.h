@@ -55,7 +55,8 @@ class Launch {
   void set_argument(std::size_t index, const Buffer& buffer, std::size_t device = 0) noexcept {
     arguments_[device * argument_count_ + index] = buffer.raw();
   }
-  void forbid_donation();
+  /// These arguments are copied instead.
+  void forbid_donation(std::vector<std::int64_t> arguments);
 
   /// Starts a run, whose outputs replace the last one's. The event is the first device's.
   const Event& start();

@@ -27,6 +27,25 @@ struct FfiExtension {
   PJRT_Error* (*register_handler)(RegisterHandlerArgs*);
 };
 
+struct BatchPartitionableArgs {
+  std::size_t struct_size;
+  const char* target;
+  std::size_t target_size;
+};
+
+struct PartitionerExtension {
+  static constexpr std::uint32_t type = 2;
+  PJRT_Extension_Base base;
+  void* register_partitioner;
+  PJRT_Error* (*register_batch_partitionable)(BatchPartitionableArgs*);
+};
+
+struct ImportStreamArgs {
+  std::size_t struct_size;
+  PJRT_Device* device;
+  void* stream;
+};
+
 struct WaitStreamArgs {
   std::size_t struct_size;
   void* stream;
@@ -36,7 +55,7 @@ struct WaitStreamArgs {
 struct StreamExtension {
   static constexpr std::uint32_t type = 3;
   PJRT_Extension_Base base;
-  void* get_stream;
+  PJRT_Error* (*get_stream)(ImportStreamArgs*);
   PJRT_Error* (*wait_stream)(WaitStreamArgs*);
 };
 

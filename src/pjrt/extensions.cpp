@@ -16,16 +16,37 @@ Args call(const Plugin& plugin, PJRT_Error* (*function)(Args*), std::string_view
   return padded.value;
 }
 
+const PJRT_Extension_Base* find_extension(const Plugin& plugin, std::uint32_t type,
+                                          std::size_t size) {
+  for (const PJRT_Extension_Base* extension : plugin.extensions()) {
+    if (load_unaligned<std::uint32_t>(&extension->type) == type && extension->struct_size >= size)
+      return extension;
+  }
+  return nullptr;
+}
+
 }  // namespace
 
 const PJRT_Extension_Base& require_extension(const Plugin& plugin, std::uint32_t type,
                                              std::size_t size, std::string_view purpose) {
-  for (const PJRT_Extension_Base* extension : plugin.extensions()) {
-    if (load_unaligned<std::uint32_t>(&extension->type) == type && extension->struct_size >= size)
-      return *extension;
-  }
+  if (const PJRT_Extension_Base* extension = find_extension(plugin, type, size)) return *extension;
   fail(ErrorCode::unimplemented, "the plugin {} has no extension for {}", plugin.path().native(),
        purpose);
+}
+
+void* import_stream(const Client& client, int device) {
+  const Plugin& plugin = client.plugin();
+  return call(plugin, require_extension<StreamExtension>(plugin, "streams").get_stream,
+              "PJRT_Get_Stream_For_External_Ready_Events", {.device = client.raw_device(device)})
+      .stream;
+}
+
+void register_as_batch_partitionable(const Plugin& plugin, std::string_view target) {
+  const auto* extension = reinterpret_cast<const PartitionerExtension*>(
+      find_extension(plugin, PartitionerExtension::type, sizeof(PartitionerExtension)));
+  if (extension == nullptr) return;
+  call(plugin, extension->register_batch_partitionable, "PJRT_Register_Batch_Partitionable",
+       {.target = target.data(), .target_size = target.size()});
 }
 
 void order_stream_after(const Buffer& buffer, void* stream) {

@@ -61,6 +61,11 @@ class Event : public Handle<PJRT_Event> {
 
   /// Blocks until the work is done, and throws if it failed.
   void await() const { api().call(PJRUN_SLOT(Event_Await), {.event = raw()}); }
+  /// The same for destructors, which have no use for the outcome.
+  void await_quietly() const noexcept {
+    if (raw() != nullptr && !client()->is_inherited())
+      client()->plugin().api().try_call(PJRUN_SLOT(Event_Await), {.event = raw()});
+  }
 };
 
 }  // namespace pjrun::pjrt

@@ -4,7 +4,9 @@
 #include <format>
 
 #include "base/text.h"
+#include "machine/cuda_driver.h"
 #include "machine/presence.h"
+#include "pjrun/error.h"
 
 namespace pjrun::plugins {
 
@@ -68,6 +70,23 @@ const Backend* backend_named(std::string_view name) {
     }
   }
   return nullptr;
+}
+
+const Backend* backend_to_install(std::string_view name) {
+  const Backend* backend = backend_named(name);
+  if (backend == nullptr || backend->cuda_major == 0 || backend->name == lowercase(name))
+    return backend;
+  try {
+    // CUDA 13 needs driver 580, and left out the GPUs before Turing.
+    const CudaDriver& driver = CudaDriver::get();
+    bool runs_cuda13 = driver.cuda_version() >= 13000;
+    for (int ordinal = 0; ordinal < driver.device_count(); ++ordinal)
+      runs_cuda13 &= driver.compute_capability(ordinal) >= 75;
+    return runs_cuda13 ? backend : backend_named("cuda12");
+  } catch (const Error&) {
+    // With no driver, the plugin is for compiling ahead of time.
+    return backend;
+  }
 }
 
 const Backend* backend_of_file(const std::filesystem::path& plugin) {

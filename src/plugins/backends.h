@@ -32,6 +32,9 @@ std::span<const Backend> backends();
 /// The first that has this name, platform or alias, in any letter case. Null if none does.
 const Backend* backend_named(std::string_view name);
 
+/// The same, but where the name leaves the version of CUDA open, one that this machine can run.
+const Backend* backend_to_install(std::string_view name);
+
 /// The one whose wheels hold this file, judged by its path alone. Null if none does.
 const Backend* backend_of_file(const std::filesystem::path& plugin);
 

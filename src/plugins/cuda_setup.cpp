@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <ranges>
 
 #include "base/child_process.h"
 #include "base/fail.h"
@@ -96,7 +97,24 @@ std::optional<fs::path> find_library(const std::string& file, std::span<const fs
   return std::nullopt;
 }
 
+/// Some libraries keep their file names from one CUDA to the next, so only the runtime beside them
+/// tells which they are for.
+bool is_of_another_cuda(const fs::path& root, int major) {
+  const auto has_runtime = [&](int version) {
+    return find_library(
+               version == 11 ? "libcudart.so.11.0" : std::format("libcudart.so.{}", version),
+               {&root, 1})
+        .has_value();
+  };
+  return !has_runtime(major) && std::ranges::any_of(std::array{11, 12, 13, 14}, has_runtime);
+}
+
 }  // namespace
+
+Attributes CudaSetup::environment() const {
+  if (!mosaic_runtime) return {};
+  return {{"MOSAIC_GPU_RUNTIME_LIB_PATH", mosaic_runtime->native()}};
+}
 
 std::vector<std::string> CudaSetup::warnings() const {
   std::vector<std::string> lines;
@@ -111,7 +129,7 @@ std::vector<std::string> CudaSetup::warnings() const {
 
 std::vector<std::string> CudaSetup::notes() const {
   std::vector<std::string> lines = warnings();
-  for (const std::optional<fs::path>& tool : {ptxas, libdevice}) {
+  for (const std::optional<fs::path>& tool : {ptxas, libdevice, mosaic_runtime}) {
     if (tool) lines.push_back("uses " + tool->native());
   }
   for (const fs::path& library : libraries) lines.push_back("uses " + library.native());
@@ -122,7 +140,7 @@ std::vector<std::string> CudaSetup::notes() const {
 
 std::string CudaSetup::identity() const {
   std::string text = nvidia_driver_version();
-  for (const std::optional<fs::path>& tool : {ptxas, libdevice}) {
+  for (const std::optional<fs::path>& tool : {ptxas, libdevice, mosaic_runtime}) {
     if (tool) text += file_identity(*tool);
   }
   for (const fs::path& library : libraries) text += file_identity(library);
@@ -141,7 +159,7 @@ std::string nvidia_driver_version() { return read_setting("/proc/driver/nvidia/v
 
 CudaSetup find_cuda(int major, std::span<const fs::path> package_roots,
                     const fs::path& system_root) {
-  const std::vector<fs::path> roots = cuda_roots(major, package_roots, system_root);
+  std::vector<fs::path> roots = cuda_roots(major, package_roots, system_root);
   CudaSetup setup;
   if (const auto folder = choose_data_folder(major, roots)) {
     setup.compile_flags["xla_gpu_cuda_data_dir"] = folder->native();
@@ -150,6 +168,12 @@ CudaSetup find_cuda(int major, std::span<const fs::path> package_roots,
   }
   if (!setup.ptxas)
     setup.compile_flags["xla_gpu_unsafe_fallback_to_driver_on_ptxas_not_found"] = true;
+  for (const fs::path& packages : package_roots | std::views::take(1)) {
+    const fs::path runtime =
+        packages / std::format("jax_cuda{}_plugin/libmosaic_gpu_runtime.so", major);
+    if (is_present(runtime)) setup.mosaic_runtime = runtime;
+  }
+  std::erase_if(roots, [major](const fs::path& root) { return is_of_another_cuda(root, major); });
   for (const Companion& companion : companions) {
     const std::string file =
         std::format("lib{}.so.{}", companion.name,

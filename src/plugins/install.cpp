@@ -173,7 +173,7 @@ fs::path install_plugin(std::string_view name, const InstallOptions& options) {
   return while_doing(
       std::format("cannot install {}", options.wheel ? options.wheel->native() : printable(name)),
       [&] {
-        const Backend* backend = plugins::backend_named(name);
+        const Backend* backend = plugins::backend_to_install(name);
         if (backend == nullptr && !(name.empty() && options.wheel)) {
           fail(ErrorCode::not_found, "there is no such back end; there are {}",
                plugins::platform_names());

@@ -54,6 +54,7 @@ void Provider::configure(const fs::path& plugin, int cuda_major, const Surroundi
   if (cuda_major == 0) return;
   cuda_ = find_cuda_for(plugin, cuda_major, surroundings);
   recipe_.preload.assign(cuda_->libraries.begin(), cuda_->libraries.end());
+  recipe_.environment.merge(cuda_->environment());
 }
 
 void Provider::keep_own_gpu() {

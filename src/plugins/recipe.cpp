@@ -30,8 +30,9 @@ std::string name_of(GpuAllocator allocator) {
 }
 
 Attributes client_options(const GpuOptions& gpu) {
-  Attributes options = {{"preallocate", false}};
-  if (gpu.memory_fraction) options["memory_fraction"] = *gpu.memory_fraction;
+  // Left to itself, XLA stops at three quarters of the memory.
+  Attributes options = {{"preallocate", false},
+                        {"memory_fraction", gpu.memory_fraction.value_or(1)}};
   if (gpu.allocator) options["allocator"] = name_of(*gpu.allocator);
   if (gpu.visible_devices) {
     options["visible_devices"] =

@@ -9,12 +9,18 @@
 
 namespace pjrun {
 
+inline constexpr std::string_view memory_kind_attribute = "mhlo.memory_kind";
+
 /// A parameter or result of `main`.
 struct EntryValue {
   /// Empty for a token, which orders effects and carries no data.
   std::optional<ArrayType> type;
   std::string name;
   std::vector<std::string> dimensions;  ///< As in a Leaf.
+  /// Such as "pinned_host". Empty for the device's own memory.
+  std::string memory_kind;
+
+  void set_memory_kind(std::string_view kind) { memory_kind = kind == "device" ? "" : kind; }
 };
 
 /// A large constant that became a parameter of `main`, after the program's own.

@@ -13,6 +13,8 @@
 #include "program/fold/fold_weights.h"
 #include "program/rewrite/downgrade.h"
 #include "program/rewrite/for_cpu.h"
+#include "program/rewrite/for_gpu.h"
+#include "program/rewrite/packed_main.h"
 #include "program/shapes/refine.h"
 #include "program/shapes/solve.h"
 #include "program/text/text_module.h"
@@ -49,6 +51,11 @@ std::vector<EntryValue> arrays_among(std::span<const EntryValue> values) {
     if (value.type) arrays.push_back(value);
   }
   return arrays;
+}
+
+std::vector<std::string> memory_kinds_of(std::span<const EntryValue> values) {
+  return arrays_among(values) | std::views::transform(&EntryValue::memory_kind) |
+         std::ranges::to<std::vector>();
 }
 
 std::string_view root_of(std::string_view path) { return path.substr(0, path.find_first_of(".[")); }
@@ -193,6 +200,14 @@ void Program::read_container(const SharedBytes& file, int vjp_order) {
   info_.jax_version = std::move(container.jax_version);
 }
 
+std::vector<std::string> Program::argument_memory_kinds() const {
+  return memory_kinds_of(entry_.parameters);
+}
+
+std::vector<std::string> Program::result_memory_kinds() const {
+  return memory_kinds_of(entry_.results);
+}
+
 bool Program::runs_on(std::string_view platform) const {
   return info_.platforms.empty() || std::ranges::contains(info_.platforms, platform);
 }
@@ -205,7 +220,9 @@ Program Program::specialize(std::string_view platform, std::span<const Shape> in
       info_.has_fixed_shapes && !has_platform_index && !entry_.has_symbolic_shapes_inside;
   const bool lifts = may_lift_constants && module_.view().size() > largest_model_with_constants &&
                      info_.format != ProgramFormat::stablehlo_text && info_.device_count == 1;
-  if (is_refined && !lifts) return *this;
+  const bool expands = platform != "cpu" && info_.format != ProgramFormat::stablehlo_text &&
+                       (!info_.custom_calls.empty() || may_use("triangular_solve"));
+  if (is_refined && !lifts && !expands) return *this;
 
   std::vector<Leaf> inputs(info_.signature.inputs.begin(), info_.signature.inputs.end());
   for (std::size_t i = 0; i < input_shapes.size(); ++i)
@@ -217,6 +234,7 @@ Program Program::specialize(std::string_view platform, std::span<const Shape> in
                                                info_.platforms.begin());
   if (!is_refined)
     bytecode::refine(module, used_shapes, has_platform_index ? std::optional(index) : std::nullopt);
+  if (expands) bytecode::expand_for_gpu(module, platform);
 
   Program fixed = *this;
   if (lifts) fixed.constants_ = bytecode::lift_constants(module, least_lifted_bytes);
@@ -248,6 +266,24 @@ Program Program::fold(std::span<const std::optional<LiftedConstant>> weights,
   return folded;
 }
 
+Program Program::for_call(const CallLayout& layout) const {
+  bytecode::Module module = bytecode::read_module(module_);
+  bytecode::wrap(module, plan_wrappers(entry_, {}));
+  bytecode::pack_main(module, layout);
+
+  Program packed = *this;
+  packed.module_ = SharedBytes(bytecode::write_module(module));
+  packed.is_wrapped_ = true;
+  return packed;
+}
+
+Program Program::without_constants() const {
+  Program code = *this;
+  code.constants_.clear();
+  code.module_ = SharedBytes(std::string(module_.view()));
+  return code;
+}
+
 std::vector<Shape> input_shapes_of(const Program& program) {
   std::vector<Shape> shapes;
   for (const Leaf& input : program.info().signature.inputs) shapes.push_back(input.type.shape());
@@ -271,7 +307,7 @@ Lowered Program::lower(const std::optional<Version>& plugin_version,
   bytecode::Module module = bytecode::read_module(module_);
   if (plugin_version) bytecode::downgrade(module, *plugin_version);
   std::vector<CallSite> call_sites = bytecode::rewrite_for_cpu(module, options);
-  if (!is_sharded) bytecode::wrap(module, wrappers);
+  if (!is_sharded && !is_wrapped_) bytecode::wrap(module, wrappers);
   return {bytecode::write_module(module), std::move(call_sites)};
 }
 

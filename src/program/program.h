@@ -10,6 +10,7 @@
 #include "base/file.h"
 #include "base/version.h"
 #include "pjrun/program_info.h"
+#include "program/call_layout.h"
 #include "program/call_site.h"
 #include "program/entry_point.h"
 #include "program/fold/folding.h"
@@ -41,6 +42,10 @@ class Program {
 
   const std::vector<LiftedConstant>& lifted_constants() const noexcept { return constants_; }
 
+  /// Those of the compiled code's arguments and results. Empty for the device's own memory.
+  std::vector<std::string> argument_memory_kinds() const;
+  std::vector<std::string> result_memory_kinds() const;
+
   const Workload& workload() const noexcept { return entry_.workload; }
 
   /// Whether any op's name has this in it. Other text in the module can give a false yes.
@@ -50,7 +55,7 @@ class Program {
 
   /// The program for one platform and, if its shapes are symbolic, for these shapes of its inputs.
   /// Its module is then a whole program by itself, whose `main` takes the used inputs and
-  /// then the lifted constants.
+  /// then the lifted constants. For a GPU, custom calls that need no library are expanded.
   Program specialize(std::string_view platform, std::span<const Shape> input_shapes = {},
                      bool may_lift_constants = true) const;
 
@@ -59,6 +64,14 @@ class Program {
   /// not text.
   Program fold(std::span<const std::optional<LiftedConstant>> weights,
                const Folding& folding) const;
+
+  /// The program whose `main` has the layout's blocks in place of its arguments and results. It too
+  /// must be specialized, unsharded and not text.
+  Program for_call(const CallLayout& layout) const;
+
+  /// A copy that compiles to the same code, and keeps neither its file nor its lifted constants
+  /// alive.
+  Program without_constants() const;
 
   /// What to hand to a plugin: downgraded if its version is known, and wrapped. The program must
   /// be specialized.
@@ -75,6 +88,8 @@ class Program {
   ProgramInfo info_;
   std::vector<std::size_t> used_inputs_;
   std::vector<LiftedConstant> constants_;
+  /// Whether `main` is already as the plugin is to get it.
+  bool is_wrapped_ = false;
 };
 
 /// Of a program whose shapes are fixed.

@@ -13,6 +13,11 @@ std::vector<Wrapper> plan_wrappers(const EntryPoint& entry, const WrapOptions& o
   Wrapper inner = {.name = "pjrun.arrays", .callee = original_main};
   Wrapper outer = {.name = "main", .callee = inner.name, .one_kernel = options.one_kernel};
 
+  // The CPU has one kind of memory.
+  const auto memory_kind = [&](const EntryValue& value) {
+    return options.for_cpu ? std::string_view() : value.memory_kind;
+  };
+
   Wrapper::TypeIndex type = 0;
   for (const EntryValue& parameter : entry.parameters) {
     if (!parameter.type) {
@@ -22,6 +27,7 @@ std::vector<Wrapper> plan_wrappers(const EntryPoint& entry, const WrapOptions& o
         wrapper->operands.push_back({type, wrapper->parameters.size()});
         wrapper->parameters.push_back({type});
       }
+      outer.parameters.back().memory_kind = memory_kind(parameter);
     }
     ++type;
   }
@@ -31,7 +37,7 @@ std::vector<Wrapper> plan_wrappers(const EntryPoint& entry, const WrapOptions& o
       if (options.output_parameters && has_output_parameter(*result.type)) {
         outer.parameters.push_back({type, outer.results.size()});
       }
-      outer.results.push_back({type, true});
+      outer.results.push_back({type, true, memory_kind(result)});
     }
     ++type;
   }

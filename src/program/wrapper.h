@@ -54,6 +54,7 @@ struct Wrapper {
   struct Parameter {
     TypeIndex type;
     std::optional<std::size_t> aliased_result;
+    std::string_view memory_kind;
   };
   struct Operand {
     TypeIndex type;
@@ -62,6 +63,7 @@ struct Wrapper {
   struct CallResult {
     TypeIndex type;
     bool returned;
+    std::string_view memory_kind;
   };
 
   std::string_view name;
@@ -74,6 +76,7 @@ struct Wrapper {
   std::vector<CallResult> results;
 };
 
+/// They hold views into `entry`.
 std::vector<Wrapper> plan_wrappers(const EntryPoint& entry, const WrapOptions& options);
 
 }  // namespace pjrun

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "engine/direct/c_source.h"
 #include "engine/direct/direct_engine.h"
+#include "kernels/registry.h"
 #include "machine/instruction_set.h"
 #include "pjrt/compile_options.h"
 #include "pjrun/topology.h"
@@ -69,8 +70,7 @@ void compile_for_gpu(Runtime::State& runtime, const Program& program, const Topo
   if (options.engine == Engine::direct) reject("the direct engine runs only on the CPU");
 
   const std::filesystem::path plugin = runtime.registry.find_compiler(topology.platform());
-  const auto recipe =
-      plugins::ClientRecipe::make(plugin, topology.platform(), runtime.options, "/");
+  auto recipe = plugins::ClientRecipe::make(plugin, topology.platform(), runtime.options, "/");
   Attributes flags = options.compile_flags;
   if (topology.platform() == "cuda") {
     const plugins::Backend* backend = plugins::backend_of_file(plugin);
@@ -82,6 +82,7 @@ void compile_for_gpu(Runtime::State& runtime, const Program& program, const Topo
            "there is no ptxas of the plugin's CUDA version; run 'pjrun install cuda', or set "
            "PJRUN_CUDA_PATH");
     flags.insert(cuda.compile_flags.begin(), cuda.compile_flags.end());
+    recipe.environment.merge(cuda.environment());
   }
   const auto ids = std::views::iota(0, count) | std::ranges::to<std::vector>();
   const Worker worker = {runtime.options.worker, runtime.options.compile_timeout,
@@ -105,6 +106,12 @@ Bundle::Entry compile_for_target(Runtime::State& runtime, const Program& program
       native ? std::nullopt : std::optional(Topology::parse(target));
   const std::string platform = native ? "cpu" : topology->platform();
   const Program fixed = fixed_for(program, platform, dimensions);
+  if (const auto missing = kernels::missing_handlers(fixed.info().custom_calls, platform);
+      !native && !missing.empty()) {
+    runtime.options.on_warning(std::format(
+        "pjrun has no handler on {} for {}, so the bundle runs only where you register one",
+        platform, list_of(missing, 50)));
+  }
   Bundle::Entry entry = {
       .about = {.target = std::string(target), .platform = platform, .dimensions = dimensions},
       .vjp_order = options.vjp_order,

@@ -30,13 +30,14 @@ void Call::set_input(const Selector& input, const ArrayView& values) {
   const Leaves& inputs = state_->signature().inputs;
   const std::size_t index = inputs.index_of(input);
   require_fit(inputs, index, values);
-  const std::span<std::byte> memory = state_->writable_input(index);
+  const std::span<std::byte> memory = state_->writable_input(index, /*keeps_values=*/false);
   // The values may be this very input's span.
   if (!memory.empty()) std::memmove(memory.data(), values.bytes().data(), memory.size());
 }
 
 std::span<std::byte> Call::input_bytes(const Selector& which, std::optional<ElementType> element) {
-  return state_->writable_input(index_of(state_->signature().inputs, which, element));
+  return state_->writable_input(index_of(state_->signature().inputs, which, element),
+                                /*keeps_values=*/true);
 }
 
 std::span<const std::byte> Call::output_bytes(const Selector& which,
@@ -54,7 +55,17 @@ void Call::feed_back(const Feedback& feedback) {
                     leaves.inputs.index_of(feedback.input));
 }
 
+void Call::leave_on_device(const Selector& output) {
+  state_->leave_on_device(state_->signature().outputs.index_of(output));
+}
+
+void Call::mark_unchanged(const Selector& input) {
+  state_->mark_unchanged(state_->signature().inputs.index_of(input));
+}
+
 void Call::run() { state_->run(); }
+void Call::submit() { state_->submit(); }
+void Call::wait() { state_->wait(); }
 
 std::optional<Error> Call::try_run() noexcept {
   try {

@@ -1,6 +1,7 @@
 #include "runtime/call_state.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "base/fail.h"
 #include "runtime/function_state.h"
@@ -10,10 +11,17 @@ namespace pjrun {
 Call::State::State(Function::State& function, std::shared_ptr<const void> owner)
     : owner_(std::move(owner)), function_(function), weights_(*function.weights) {
   engine::CallMemory memory = {.whole = allocate(weights_.newest())};
-  for (const std::size_t input : function.used_inputs)
+  for (const std::size_t input : function.used_inputs) {
+    inputs_[input].argument = memory.arguments.size();
     memory.arguments.push_back(inputs_[input].memory.data());
+  }
   for (const std::span<std::byte> output : outputs_) memory.results.push_back(output.data());
+  is_left_on_device_.resize(outputs_.size());
+  feedback_.reserve(inputs_.size());  // So that no run allocates.
   instance_ = function.code.executable->instantiate(std::move(memory));
+  on_device_ = dynamic_cast<engine::DeviceCall*>(instance_.get());
+  if (on_device_ != nullptr && (owner_ || function.compiles_one_line_calls))
+    on_device_->allow_compiling();
   take_up_weights();
 }
 
@@ -58,22 +66,38 @@ void Call::State::take_up_weights() noexcept {
   ready_ = false;
 }
 
+void Call::State::require_idle() const {
+  if (is_submitted_)
+    fail(ErrorCode::failed_precondition, "a run of this call was submitted; wait for it first");
+}
+
 void Call::State::require_free(std::size_t input) {
+  require_idle();
   if (!weights_.is_current()) take_up_weights();
   if (inputs_[input].weight == nullptr) return;
   fail(ErrorCode::failed_precondition, "{} is bound as a weight, so only Function::bind changes it",
        signature().inputs.describe(input));
 }
 
-std::span<std::byte> Call::State::writable_input(std::size_t input) {
+std::span<std::byte> Call::State::writable_input(std::size_t input, bool keeps_values) {
   require_free(input);
-  inputs_[input].is_set = true;
-  return inputs_[input].memory;
+  Input& state = inputs_[input];
+  if (on_device_ != nullptr && state.argument)
+    on_device_->open_argument(*state.argument, keeps_values);
+  state.is_set = true;
+  return state.memory;
+}
+
+std::span<const std::byte> Call::State::output(std::size_t output) const {
+  require_idle();
+  if (on_device_ != nullptr) on_device_->fetch(output);
+  return outputs_[output];
 }
 
 Array Call::State::copy_output(std::size_t output) const {
+  const std::span<const std::byte> values = this->output(output);
   Array copy = Array::uninitialized(signature().outputs[output].type);
-  copy_bytes(copy.bytes().data(), outputs_[output].data(), outputs_[output].size());
+  copy_bytes(copy.bytes().data(), values.data(), values.size());
   return copy;
 }
 
@@ -85,14 +109,58 @@ void Call::State::feed_back(std::size_t output, std::size_t input) {
            to_string(leaves.outputs[output].type), leaves.inputs.describe(input),
            to_string(leaves.inputs[input].type));
   }
-  std::erase_if(feedback_, [input](const FeedbackCopy& copy) { return copy.input == input; });
-  feedback_.push_back({input, inputs_[input].memory, outputs_[output].data()});
+  inputs_[input].fed_output = output;
+  if (on_device_ != nullptr && inputs_[input].argument)
+    on_device_->feed_back(output, *inputs_[input].argument);
+  ready_ = false;
+}
+
+void Call::State::leave_on_device(std::size_t output) {
+  require_idle();
+  if (on_device_ == nullptr) return;
+  on_device_->leave_on_device(output);
+  is_left_on_device_[output] = true;
+  ready_ = false;
+}
+
+void Call::State::mark_unchanged(std::size_t input) {
+  require_idle();
+  if (on_device_ != nullptr && inputs_[input].argument)
+    on_device_->mark_unchanged(*inputs_[input].argument);
+}
+
+void Call::State::submit() {
+  if (!ready_ || !weights_.is_current()) get_ready();
+  // This sends `run` through the checks, both while the run is under way and if it fails.
+  ready_ = false;
+  on_device_ == nullptr ? instance_->run() : on_device_->submit();
+  is_submitted_ = true;
+}
+
+void Call::State::wait() {
+  if (!std::exchange(is_submitted_, false)) return;
+  if (on_device_ != nullptr) on_device_->wait();
+  copy_back();
+  ready_ = true;
+}
+
+void Call::State::run_on_device() {
+  submit();
+  wait();
 }
 
 void Call::State::get_ready() {
+  require_idle();
   if (!weights_.is_current()) take_up_weights();
   for (const std::size_t input : free_inputs_) {
-    if (inputs_[input].is_set || inputs_[input].memory.empty()) continue;
+    const Input& state = inputs_[input];
+    if (state.memory.empty()) continue;
+    if (on_device_ != nullptr && state.argument && on_device_->is_lost(*state.argument)) {
+      fail(ErrorCode::failed_precondition,
+           "{} was only on the device when a run failed; set it again",
+           signature().inputs.describe(input));
+    }
+    if (state.is_set) continue;
     fail(ErrorCode::failed_precondition,
          "{} was never set; give it a value, or bind it as a weight",
          signature().inputs.describe(input));
@@ -102,8 +170,12 @@ void Call::State::get_ready() {
     if (const engine::Value* weight = inputs_[i].weight)
       require_exact_weight(signature().inputs, i, *weight);
   }
-  for (const FeedbackCopy& copy : feedback_) {
-    if (inputs_[copy.input].weight != nullptr) require_free(copy.input);
+  feedback_.clear();
+  for (const auto& [input, state] : std::views::enumerate(inputs_)) {
+    if (!state.fed_output) continue;
+    if (state.weight != nullptr) require_free(input);
+    if (!is_left_on_device_[*state.fed_output])
+      feedback_.push_back({state.memory, outputs_[*state.fed_output].data()});
   }
   ready_ = true;
 }

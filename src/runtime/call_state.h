@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/memory.h"
+#include "engine/device_call.h"
 #include "pjrun/function.h"
 #include "runtime/weights.h"
 
@@ -24,32 +25,45 @@ struct Call::State {
     return free_inputs_;
   }
 
-  /// Marks the input as set. Throws if it is bound.
-  std::span<std::byte> writable_input(std::size_t input);
-  std::span<const std::byte> output(std::size_t output) const { return outputs_[output]; }
+  /// Marks the input as set. Throws if it is bound. Without `keeps_values`, the caller overwrites
+  /// all of it.
+  std::span<std::byte> writable_input(std::size_t input, bool keeps_values);
+  std::span<const std::byte> output(std::size_t output) const;
   Array copy_output(std::size_t output) const;
   void feed_back(std::size_t output, std::size_t input);
+  void leave_on_device(std::size_t output);
+  void mark_unchanged(std::size_t input);
 
   void run() {
     if (!ready_ || !weights_.is_current()) [[unlikely]]
       get_ready();
+    if (on_device_ != nullptr) return run_on_device();
     instance_->run();
-    for (const FeedbackCopy& copy : feedback_)
-      copy_bytes(copy.to.data(), copy.from, copy.to.size());
+    copy_back();
   }
+  void submit();
+  void wait();
 
  private:
   struct Input {
     std::span<std::byte> memory;
     bool is_set = false;
     const engine::Value* weight = nullptr;
+    /// Its place among the code's arguments, if the code uses it.
+    std::optional<std::size_t> argument;
+    std::optional<std::size_t> fed_output;
   };
   struct FeedbackCopy {
-    std::size_t input;
     std::span<std::byte> to;
     const std::byte* from;
   };
 
+  void copy_back() const noexcept {
+    for (const FeedbackCopy& copy : feedback_)
+      copy_bytes(copy.to.data(), copy.from, copy.to.size());
+  }
+  void run_on_device();
+  void require_idle() const;
   std::span<std::byte> allocate(const WeightSet& weights);
   void take_up_weights() noexcept;
   void require_free(std::size_t input);
@@ -63,8 +77,12 @@ struct Call::State {
   std::vector<std::size_t> free_inputs_;
   std::vector<std::span<std::byte>> outputs_;
   std::vector<FeedbackCopy> feedback_;
+  std::vector<bool> is_left_on_device_;
   std::unique_ptr<engine::Instance> instance_;
+  /// The same instance, where the code does not work on the call's own memory.
+  engine::DeviceCall* on_device_ = nullptr;
   bool ready_ = false;
+  bool is_submitted_ = false;
 };
 
 }  // namespace pjrun

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/disk_cache.h"
+#include "engine/device_engine.h"
 #include "pjrt/executable.h"
 #include "pjrun/options.h"
 #include "plugins/registry.h"
@@ -23,6 +24,8 @@ struct CompileRequest {
   bool runs_here = true;
   /// For direct code that will be linked without pjrun.
   bool self_contained = false;
+  /// Given to code on an accelerator, for its calls.
+  engine::LayoutCompiler layout_compiler;
 };
 
 struct Code {

@@ -21,11 +21,11 @@ DeviceArray DeviceArray::shard(std::size_t index) const {
          count_of(shards().size(), "shard"));
   if (value_->host) return *this;
   const engine::Placement& all = value_->placement;
-  return DeviceArray(std::make_shared<const engine::Value>(
-      engine::Value{value_->shard_type(),
-                    nullptr,
-                    engine::Placement::whole(all.client, all.ordinals[index], all.shard_shape),
-                    {value_->shards[index]}}));
+  return DeviceArray(std::make_shared<const engine::Value>(engine::Value{
+      value_->shard_type(),
+      nullptr,
+      engine::Placement::whole(all.client, all.ordinals[index], all.shard_shape, all.memory_kind),
+      {value_->shards[index]}}));
 }
 
 bool DeviceArray::is_ready() const {

@@ -128,7 +128,7 @@ std::vector<Array> Function::call(std::span<const ArrayView> arguments) const {
   require_count(inputs(), free_inputs, arguments.size());
   for (const auto& [input, argument] : std::views::zip(free_inputs, arguments)) {
     require_fit(inputs(), input, argument);
-    const std::span<std::byte> memory = call->writable_input(input);
+    const std::span<std::byte> memory = call->writable_input(input, /*keeps_values=*/false);
     copy_bytes(memory.data(), argument.bytes().data(), memory.size());
   }
   call->run();

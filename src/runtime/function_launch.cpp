@@ -51,7 +51,8 @@ DeviceArray Function::upload_shards(const Selector& input, std::span<const Array
     }
     const int ordinal = value.placement.ordinals[value.shards.size()];
     value.shards.push_back(std::make_shared<const pjrt::Buffer>(
-        pjrt::Buffer::upload(value.placement.client, ordinal, shard.type(), shard.bytes().data())));
+        pjrt::Buffer::upload(value.placement.client, ordinal, shard.type(), shard.bytes().data(),
+                             nullptr, value.placement.memory_kind)));
   }
   return DeviceArray(std::make_shared<const engine::Value>(std::move(value)));
 }

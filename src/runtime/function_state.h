@@ -46,6 +46,7 @@ struct Function::State {
   LoadedCode code = {.engine = Engine::automatic, .engine_reason = "it is chosen for each shape"};
   std::unique_ptr<Specializer> specializer;
 
+  bool compiles_one_line_calls = false;
   /// Kept from one-line calls, for the next.
   std::mutex spare_calls_mutex;
   std::vector<std::unique_ptr<Call::State>> spare_calls;

@@ -33,7 +33,8 @@ LoadedCode link(const CompileRequest& request, Code code) {
   return {engine::pjrt_wrapping(platform, info.device_count).output_parameters
               ? engine::make_pjrt_executable(std::move(*code.loaded), request.device.ordinal,
                                              std::move(interface))
-              : engine::make_device_executable(std::move(*code.loaded), ids, std::move(interface)),
+              : std::make_unique<engine::DeviceExecutable>(
+                    std::move(*code.loaded), ids, request.program, request.layout_compiler),
           code.engine, code.engine_reason,
           has_own_products ? 2 * request.program.workload().multiply_adds : 0};
 }

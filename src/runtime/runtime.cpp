@@ -6,6 +6,8 @@
 #include <print>
 
 #include "base/fail.h"
+#include "machine/cuda_driver.h"
+#include "pjrt/extensions.h"
 #include "pjrt/named_values.h"
 #include "plugins/doctor.h"
 #include "runtime/function_state.h"
@@ -43,6 +45,17 @@ plugins::Selection choose_device(plugins::Registry& registry, const Model& model
     if (has_direct_code && registry.may_be_first_cpu(options.device)) return {};
   }
   return registry.select(options.device, model.program.info().platforms, fallback);
+}
+
+/// One of the plugin's own streams, made to wait for the work that is now on the user's.
+void* import_stream_after(const pjrt::Client& client, int ordinal, void* stream) {
+  if (client.platform() != "cuda")
+    fail(ErrorCode::unimplemented,
+         "only CUDA's streams can be waited for; finish the work first, and give no stream");
+  void* own = pjrt::import_stream(client, ordinal);
+  CudaDriver::get().order_streams(client.devices()[ordinal].hardware_id.value_or(ordinal), stream,
+                                  own);
+  return own;
 }
 
 struct GlobalRuntime {
@@ -183,8 +196,9 @@ DeviceArray Runtime::view(const ArrayType& type, std::shared_ptr<const void> dat
     return DeviceArray(std::make_shared<const engine::Value>(engine::Value{type, {data, bytes}}));
   }
   const pjrt::SharedClient client = chosen.provider->client();
-  auto buffer = std::make_shared<const pjrt::Buffer>(
-      pjrt::Buffer::view(client, chosen.ordinal, type, std::move(data), stream));
+  auto buffer = std::make_shared<const pjrt::Buffer>(pjrt::Buffer::view(
+      client, chosen.ordinal, type, std::move(data),
+      stream == nullptr ? nullptr : import_stream_after(*client, chosen.ordinal, stream)));
   return DeviceArray(std::make_shared<const engine::Value>(
       engine::Value{type,
                     nullptr,

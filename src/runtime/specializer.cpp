@@ -7,6 +7,7 @@
 #include "engine/with_constants.h"
 #include "program/shapes/solve.h"
 #include "runtime/function_state.h"
+#include "runtime/layout_compiler.h"
 
 namespace pjrun {
 
@@ -37,7 +38,11 @@ std::shared_ptr<Function::State> Recipe::compile(std::span<const Shape> input_sh
                          !program.info().has_fixed_shapes);
   auto state =
       std::make_shared<Function::State>(fixed, device, weights, runtime->options.on_warning);
-  state->code = load_code({fixed, device, options, runtime->options, runtime->cache}, bundle.get());
+  CompileRequest request = {fixed, device, options, runtime->options, runtime->cache};
+  if (options.compile_calls.value_or(!bundle && options.compile_new_shapes))
+    request.layout_compiler = make_layout_compiler(runtime, request);
+  state->compiles_one_line_calls = options.compile_calls == true;
+  state->code = load_code(request, bundle.get());
   state->code.executable = engine::with_constants(std::move(state->code.executable), fixed);
   if (!folded && program.info().has_fixed_shapes) move_weights_into_place(*state);
   runtime->options.on_info(std::format("{} runs on {} with the {} engine, because {}",

@@ -1,9 +1,10 @@
-"""Checks and times pjrun on a GPU beside JAX. Usage: check.py KIT [cpu]
+"""Checks and times pjrun on a GPU beside JAX. Usage: check.py KIT [cpu] [-k PATTERN]
 
-KIT is what `make gpu-kit` made. It needs JAX and its CUDA plugin, and nothing else. With `cpu`, it
-rehearses on the CPU.
+KIT is what `make gpu-kit` made. It needs JAX and its CUDA plugin, and uses PyTorch if that is there.
+With `cpu`, it rehearses on the CPU.
 """
 
+import importlib.util
 import json
 import os
 import pathlib
@@ -14,12 +15,13 @@ import time
 import unittest
 
 KIT = pathlib.Path(sys.argv[1]).resolve()
-PLATFORM = sys.argv[2] if len(sys.argv) > 2 else "cuda"
+PLATFORM = "cpu" if sys.argv[2:3] == ["cpu"] else "cuda"
 os.environ |= {"JAX_PLATFORMS": PLATFORM, "XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+from gpu_programs import GPU_PROGRAMS, PROGRAMS, hundred_leaves, normal
 
 SCRATCH = tempfile.TemporaryDirectory()
 FOLDER = pathlib.Path(SCRATCH.name)
@@ -30,11 +32,7 @@ ENVIRONMENT = os.environ | {
     "VIRTUAL_ENV": sys.prefix,
 }
 on_gpu = unittest.skipIf(PLATFORM == "cpu", "it needs a GPU")
-rng = np.random.default_rng(0)
-
-
-def normal(*shape):
-    return rng.standard_normal(shape, np.float32)
+SECONDS = 0.01 if PLATFORM == "cpu" else 0.4
 
 
 def pjrun(*words, status=0):
@@ -48,7 +46,9 @@ def pjrun(*words, status=0):
 
 def save(function, *args):
     jitted = jax.jit(function)
-    (FOLDER / "model").write_bytes(jax.export.export(jitted)(*args).serialize())
+    any_custom_call = [jax.export.DisabledSafetyCheck.custom_call("ALL")]
+    exported = jax.export.export(jitted, disabled_checks=any_custom_call)(*args)
+    (FOLDER / "model").write_bytes(exported.serialize())
     np.savez(FOLDER / "inputs.npz", *args)
     np.savez(FOLDER / "expected.npz", *jax.tree.leaves(jitted(*args)))
     return jitted
@@ -60,63 +60,90 @@ def run(model="model", *options, tolerance=1e-5):
     )
 
 
-def factorizations(a, b):
-    with jax.default_matmul_precision("highest"):
-        values, vectors = jnp.linalg.eigh(a)
-        u, s, vt = jnp.linalg.svd(b, full_matrices=False)
-        rebuilt = [(vectors * values) @ vectors.T, (u * s) @ vt]
-    return jnp.linalg.cholesky(a), jnp.linalg.solve(a, b), *jnp.linalg.qr(b), *rebuilt
+def bench(*options):
+    return pjrun("bench", "model", "inputs.npz", "--seconds", SECONDS, "-o", "out.npz", *options)
 
 
-def policy(x, w1, w2):
-    return jnp.tanh(x @ w1) @ w2
+def require_expected_results(tolerance):
+    with np.load(FOLDER / "out.npz") as ours, np.load(FOLDER / "expected.npz") as theirs:
+        for name, expected in theirs.items():
+            limit = tolerance * np.abs(expected).max()
+            np.testing.assert_allclose(ours[name], expected, rtol=0, atol=limit, err_msg=name)
 
 
-def in_bfloat16(function):
-    return lambda *args: function(*(x.astype(jnp.bfloat16) for x in args)).astype(jnp.float32)
-
-
-ROOT = normal(48, 48)
-# With the tolerance. Products are in TensorFloat-32 or bfloat16, by kernels that tuning picks.
-PROGRAMS = {
-    "elementwise": (1e-5, lambda x: jnp.tanh(x) * 2, normal(64)),
-    "policy": (2e-3, policy, normal(1, 48), normal(48, 128) / 8, normal(128, 12)),
-    "factorizations": (
-        1e-4,
-        factorizations,
-        ROOT @ ROOT.T + 48 * np.eye(48, dtype="f"),
-        normal(48, 20),
-    ),
-    "matmul": (2e-2, in_bfloat16(jnp.matmul), normal(2048, 2048), normal(2048, 2048)),
-    "attention": (2e-2, in_bfloat16(jax.nn.dot_product_attention), *normal(3, 2, 512, 8, 64)),
-    "convolution": (
-        2e-3,
-        lambda x, k: jax.lax.conv(x, k, (1, 1), "SAME"),
-        normal(4, 32, 64, 64),
-        normal(32, 32, 3, 3),
-    ),
-}
-
-
-def host_to_host_us(jitted, args):
+def median_us(work):
+    work()
     marks = [time.perf_counter()]
-    while marks[-1] - marks[0] < 0.5 or len(marks) < 4:
-        for result in jax.tree.leaves(jitted(*args)):
-            np.asarray(result)
+    while marks[-1] - marks[0] < SECONDS or len(marks) < 4:
+        work()
         marks.append(time.perf_counter())
     return 1e6 * np.median(np.diff(marks))
 
 
+def report(name, mode, ours, theirs):
+    time_us = ours["p50_us"]
+    figures = f"pjrun {time_us:9.1f} us  JAX {theirs:9.1f} us {theirs / time_us:7.2f}x"
+    print(f"{name:16} {mode:13} {figures}  {ours.get('method', '')}", flush=True)
+
+
+def compare(name, tolerance, function, *args):
+    jitted = save(function, *args)
+    ours = bench()
+    assert ours["device"] == f"{PLATFORM}:0"
+    require_expected_results(tolerance)
+    report(name, "host to host", ours, median_us(lambda: jax.device_get(jitted(*args))))
+    ours = bench("--resident")
+    require_expected_results(tolerance)
+    placed = jax.device_put(args)
+    report(name, "resident", ours, median_us(lambda: jax.block_until_ready(jitted(*placed))))
+
+
 class OnTheDevice(unittest.TestCase):
-    def test_programs_match_jax(self):
-        print("\nHost to host, in microseconds. The targets: 2x when small, 1x when large.")
-        for name, (tolerance, function, *args) in PROGRAMS.items():
+    def compare_all(self, programs):
+        print()
+        for name, program in programs.items():
             with self.subTest(name):
-                jitted = save(function, *args)
-                self.assertEqual(run(tolerance=tolerance)["device"], f"{PLATFORM}:0")
-                ours = pjrun("bench", "model", "inputs.npz", "--seconds", 0.5)["p50_us"]
-                theirs = host_to_host_us(jitted, args)
-                print(f"{name:16} pjrun {ours:10.1f}  JAX {theirs:10.1f}  {theirs / ours:6.2f}x")
+                compare(name, *program)
+
+    def test_small_programs_match_jax(self):
+        self.compare_all(PROGRAMS)
+
+    @on_gpu
+    def test_programs_with_vendors_kernels_match_jax(self):
+        self.compare_all(GPU_PROGRAMS)
+
+    def test_a_fed_back_loop_matches_jax(self):
+        state = list(normal(100, 6))
+        save(hundred_leaves, *state)
+        step = jax.jit(hundred_leaves, donate_argnums=range(100))
+
+        def advance():
+            state[:] = jax.block_until_ready(step(*state))
+
+        for _ in range(7):
+            advance()
+        np.savez(FOLDER / "expected.npz", *state)
+        pairs = "--feed-back", ",".join(f"{leaf}={leaf}" for leaf in range(100))
+        run("model", *pairs, "--steps", 7)
+        print()
+        report("fed-back loop", "resident", bench(*pairs, "--resident"), median_us(advance))
+
+    def test_dlpack_goes_both_ways(self):
+        if PLATFORM == "cuda" and not importlib.util.find_spec("torch"):
+            self.skipTest("it needs PyTorch")
+        script = pathlib.Path(__file__).with_name("exchange.py")
+        command = [sys.executable, script, KIT / "lib/dlpack_bridge.so", PLATFORM]
+        subprocess.run(command, env=ENVIRONMENT, check=True)
+
+    @on_gpu
+    def test_arrays_stay_in_pinned_host_memory(self):
+        host = jax.sharding.SingleDeviceSharding(jax.devices()[0], memory_kind="pinned_host")
+
+        def offloaded(x):
+            return jax.device_put(2 * jax.device_put(x, jax.memory.Space.Device), host)
+
+        save(offloaded, jax.device_put(normal(64), host))
+        run()
 
     def test_the_cpp_api(self):
         subprocess.run([KIT / "pjrun_device_tests", "--gtest_brief"], env=ENVIRONMENT, check=True)
@@ -145,4 +172,4 @@ class OnTheDevice(unittest.TestCase):
 
 
 if __name__ == "__main__":
-    unittest.main(argv=sys.argv[:1], verbosity=2)
+    unittest.main(argv=[word for word in sys.argv if word not in (sys.argv[1], "cpu")], verbosity=2)

@@ -64,7 +64,8 @@ std::int64_t integer_value(const Module& module, AttributeId id) {
     fields.varint();  // Its type.
     return fields.signed_varint();
   }
-  for (const AttributeCode code : {AttributeCode::comparison_direction, AttributeCode::fft_type}) {
+  for (const AttributeCode code :
+       {AttributeCode::comparison_direction, AttributeCode::fft_type, AttributeCode::transpose}) {
     if (auto fields = try_open(module, id, code))
       return static_cast<std::int64_t>(fields->varint());
   }

@@ -25,6 +25,14 @@ FunctionType type_of(const Module& module, const Op& function) {
   return {fields->indices(module.types.size()), fields->indices(module.types.size())};
 }
 
+FunctionType rename_main(Module& module, std::string_view name) {
+  Op& main = module.body()[index_of_main(module)];
+  become(module, main, main.name,
+         {{"sym_name", make_string(module, name)},
+          {"sym_visibility", make_string(module, "private")}});
+  return type_of(module, main);
+}
+
 void add_parameter(Module& module, Op& function, ValueId value) {
   FunctionType type = type_of(module, function);
   type.parameters.push_back(module.values[value].type);

@@ -19,6 +19,8 @@ struct FunctionType {
 
 std::size_t index_of_main(const Module& module);
 FunctionType type_of(const Module& module, const Op& function);
+/// Makes `main` private under another name, so that a new one can call it. Gives its type.
+FunctionType rename_main(Module& module, std::string_view name);
 void add_parameter(Module& module, Op& function, ValueId value);
 
 /// Also gives it the type of that body, and drops the attributes of its parameters and results.

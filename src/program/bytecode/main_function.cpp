@@ -43,17 +43,32 @@ std::vector<std::pair<ValueId, ValueId>> arguments_passed_on(const Module& modul
   return {std::from_range, std::views::zip(call->operands, inner->regions[0].arguments)};
 }
 
+void read_memory_kinds(const Module& module, AttributeId list, std::vector<EntryValue>& values) {
+  const std::vector<AttributeId> dictionaries = array_value(module, list);
+  for (auto&& [value, attributes] : std::views::zip(values, dictionaries)) {
+    if (const auto kind = second_for(dictionary_value(module, attributes), memory_kind_attribute))
+      value.set_memory_kind(string_value(module, *kind));
+  }
+}
+
+AttributeId attributes_of(Module& module, std::string_view memory_kind,
+                          std::optional<std::size_t> aliased_result = {}) {
+  Dictionary entries;
+  if (!memory_kind.empty())
+    entries.emplace_back(memory_kind_attribute, make_string(module, memory_kind));
+  if (aliased_result)
+    entries.emplace_back("tf.aliasing_output",
+                         make_int32(module, static_cast<int>(*aliased_result)));
+  return make_dictionary(module, entries);
+}
+
 void add_wrapper(Module& module, const Wrapper& wrapper, const std::vector<TypeId>& types) {
   Region body;
   std::vector<AttributeId> parameter_attributes;
-  const AttributeId no_attributes = make_dictionary(module, {});
   for (const Wrapper::Parameter& parameter : wrapper.parameters) {
     body.arguments.push_back(module.add_value(types[parameter.type]));
-    parameter_attributes.push_back(no_attributes);
-    if (parameter.aliased_result) {
-      const AttributeId result = make_int32(module, static_cast<int>(*parameter.aliased_result));
-      parameter_attributes.back() = make_dictionary(module, {{"tf.aliasing_output", result}});
-    }
+    parameter_attributes.push_back(
+        attributes_of(module, parameter.memory_kind, parameter.aliased_result));
   }
 
   Builder builder(module, body.ops, module.top.location);
@@ -70,14 +85,20 @@ void add_wrapper(Module& module, const Wrapper& wrapper, const std::vector<TypeI
   if (wrapper.one_kernel) set_frontend_attributes(module, call, one_kernel_attributes);
 
   std::vector<ValueId> returned;
+  std::vector<AttributeId> result_attributes;
   for (const auto& [result, value] : std::views::zip(wrapper.results, call.results)) {
-    if (result.returned) returned.push_back(value);
+    if (!result.returned) continue;
+    returned.push_back(value);
+    result_attributes.push_back(attributes_of(module, result.memory_kind));
   }
   if (wrapper.returns_parameters)
     returned.insert(returned.end(), body.arguments.begin(), body.arguments.end());
   builder.add("return_v1", returned, {});
-  set_property(module, add_function(module, wrapper.name, std::move(body)), "arg_attrs",
-               make_array(module, parameter_attributes));
+  result_attributes.resize(returned.size(), attributes_of(module, ""));
+  Op& function = add_function(module, wrapper.name, std::move(body));
+  become(module, function, function.name,
+         {{"arg_attrs", make_array(module, parameter_attributes)},
+          {"res_attrs", make_array(module, result_attributes)}});
 }
 
 }  // namespace
@@ -99,6 +120,8 @@ EntryPoint find_main(const Module& module) {
     if (location) parameter.name = location_name(module, *location).value_or("");
   }
   for (const TypeId result : type.results) entry.results.push_back(entry_value(module, result));
+  read_memory_kinds(module, property(module, main, "arg_attrs"), entry.parameters);
+  read_memory_kinds(module, property(module, main, "res_attrs"), entry.results);
   walk(module.top, [&](const Op& op) {
     if (const std::string_view target = call_target(module, op); !target.empty())
       entry.custom_calls.emplace_back(target);
@@ -115,14 +138,9 @@ EntryPoint find_main(const Module& module) {
 }
 
 void wrap(Module& module, std::span<const Wrapper> wrappers) {
-  Op& main = module.body()[index_of_main(module)];
-  FunctionType type = type_of(module, main);
+  FunctionType type = rename_main(module, original_main);
   std::vector<TypeId> types = std::move(type.parameters);
   types.insert(types.end(), type.results.begin(), type.results.end());
-
-  become(module, main, main.name,
-         {{"sym_name", make_string(module, original_main)},
-          {"sym_visibility", make_string(module, "private")}});
   for (const Wrapper& wrapper : wrappers) add_wrapper(module, wrapper, types);
 }
 

@@ -63,6 +63,7 @@ constexpr auto named_ops = std::to_array<std::pair<std::string_view, std::string
     {"slice_v1", "limit_indices start_indices strides"},
     {"sort_v1", "dimension is_stable"},
     {"transpose_v1", "permutation"},
+    {"triangular_solve_v1", "left_side lower transpose_a unit_diagonal"},
 });
 
 /// In the order that bytecode has them.

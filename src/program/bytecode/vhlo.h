@@ -29,6 +29,7 @@ enum class AttributeCode : std::uint64_t {
   operand_alias = 10,
   string = 14,
   tensor = 15,
+  transpose = 16,
   type = 17,
   sub_axis = 21,
   axis_reference = 22,

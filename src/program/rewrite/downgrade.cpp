@@ -23,7 +23,7 @@ constexpr Version oldest_target = {1, 13, 0};
 constexpr Version newest_known = {1, 27, 4};
 constexpr Version mesh_groups_since = {1, 16, 0};
 
-// The ops that were current in `oldest_target`.
+// The ops that were current in `oldest_target`, and the older ones that pjrun's rewrites write.
 constexpr std::string_view baseline_ops =
     "abs_v1 add_v1 after_all_v1 all_gather_v2 all_reduce_v2 all_to_all_v2 and_v1 atan2_v1 "
     "batch_norm_grad_v1 batch_norm_inference_v1 batch_norm_training_v1 bitcast_convert_v1 "
@@ -43,7 +43,7 @@ constexpr std::string_view baseline_ops =
     "set_dimension_size_v1 shift_left_v1 shift_right_arithmetic_v1 shift_right_logical_v1 sign_v1 "
     "sine_v2 slice_v1 sort_v1 sqrt_v2 subtract_v1 tan_v2 tanh_v2 torch_index_select_v1 "
     "transpose_v1 triangular_solve_v1 tuple_v1 unary_einsum_v1 uniform_dequantize_v1 "
-    "uniform_quantize_v1 while_v1 xor_v1";
+    "uniform_quantize_v1 while_v1 xor_v1 cosine_v1 log_v1 sine_v1";
 
 /// Computes the op's one result.
 using Expansion = Tensor (*)(const Tensors& operands, const std::vector<AttributeId>& properties);

@@ -3,9 +3,8 @@
 #include <algorithm>
 
 #include "base/code_table.h"
+#include "program/rewrite/factorizations.h"
 #include "program/rewrite/tensor_ops.h"
-
-// Each routine takes one matrix. Rows are [1, n] and columns [m, 1], so that they broadcast.
 
 namespace pjrun::bytecode {
 namespace {
@@ -13,133 +12,6 @@ namespace {
 // Past this, LAPACK's blocked code is faster than these loops.
 constexpr std::int64_t max_order = 32;
 constexpr std::int64_t max_right_hand_sides = 64;
-
-Tensor row_numbers(const Tensor& matrix) { return matrix.graph().iota({matrix.size(0), 1}, 0); }
-Tensor column_numbers(const Tensor& matrix) { return matrix.graph().iota({1, matrix.size(1)}, 1); }
-Tensor scalar(const Tensor& x) { return reshape(x, {}); }
-
-/// LAPACK reports the first step that fails, counting from 1.
-Tensor note_failure(const Tensor& info, const Tensor& failed, const Tensor& step) {
-  return where(equal(info, 0) & failed, step + 1, info);
-}
-
-/// potrf, of the upper triangle.
-Tensors cholesky(const Tensor& a) {
-  Graph& graph = a.graph();
-  const Tensors done =
-      graph.loop(a.size(0), {a, graph.index(0)}, [&](const Tensor& j, const Tensors& state) {
-        const Tensor row = take(state[0], 0, j);
-        const Tensor pivot = scalar(take(row, 1, j));
-        const Tensor factor = row * (1 / sqrt(pivot));
-        const Tensor rest =
-            where(row_numbers(a) > j, state[0] - transpose(factor) * factor, state[0]);
-        return Tensors{put(rest, 0, j, factor), note_failure(state[1], !(pivot > 0), j)};
-      });
-  return {where(row_numbers(a) <= column_numbers(a), done[0], a), done[1]};
-}
-
-/// getrf.
-Tensors lu(const Tensor& a) {
-  Graph& graph = a.graph();
-  const std::int64_t steps = std::min(a.size(0), a.size(1));
-  return graph.loop(
-      steps, {a, graph.full({{steps}, ElementType::int32}, 0), graph.index(0)},
-      [&](const Tensor& j, const Tensors& state) {
-        const Tensor rows = row_numbers(a);
-        const Tensor sizes = where(rows >= j, abs(take(state[0], 1, j)), -1);
-        const Tensor is_largest = (rows >= j) & !(sizes < reduce("maximum_v1", sizes, {0, 1}, -1));
-        const Tensor chosen =
-            reduce("minimum_v1", where(is_largest, rows, max_order), {0, 1}, max_order);
-        const Tensor pivot_row = take(state[0], 0, chosen);
-        const Tensor swapped = where(equal(rows, j), pivot_row,
-                                     where(equal(rows, chosen), take(state[0], 0, j), state[0]));
-
-        const Tensor pivot = scalar(take(pivot_row, 1, j));
-        const Tensor multipliers = take(swapped, 1, j) * (1 / where(equal(pivot, 0), 1, pivot));
-        const Tensor columns = column_numbers(a);
-        const Tensor eliminated = where(columns > j, swapped - multipliers * pivot_row,
-                                        where(equal(columns, j), multipliers, swapped));
-        return Tensors{where(rows > j, eliminated, swapped), put(state[1], 0, j, chosen + 1),
-                       note_failure(state[2], equal(pivot, 0), j)};
-      });
-}
-
-/// Solves transpose(t) x = b, by substitution from the first row or from the last.
-Tensor substitute(const Tensor& t, const Tensor& b, bool forward, bool unit_diagonal) {
-  const std::int64_t order = t.size(0);
-  const Tensor inverse_diagonal =
-      1 / reduce("add_v1", where(equal(row_numbers(t), column_numbers(t)), t, 0), {0}, 0);
-  return b.graph().loop(order, {b}, [&](const Tensor& round, const Tensors& state) {
-    const Tensor j = forward ? round : static_cast<double>(order - 1) - round;
-    const Tensor row = take(state[0], 0, j);
-    const Tensor solved = unit_diagonal ? row : row * take(inverse_diagonal, 0, j);
-    const Tensor rows = row_numbers(b);
-    const Tensor rest = where(forward ? rows > j : rows < j,
-                              state[0] - transpose(take(t, 0, j)) * solved, state[0]);
-    return Tensors{put(rest, 0, j, solved)};
-  })[0];
-}
-
-/// trsm.
-Tensor solve_triangular(const Tensor& a, const Tensor& b, bool left, bool lower, bool transposed,
-                        bool unit_diagonal) {
-  // x a = b is the same as transpose(a) transpose(x) = transpose(b).
-  const bool flipped = transposed == left;
-  const Tensor x = substitute(flipped ? a : transpose(a), left ? b : transpose(b), lower != flipped,
-                              unit_diagonal);
-  return left ? x : transpose(x);
-}
-
-/// Column j's reflector, whose first element is an implied 1.
-Tensor reflector(const Tensor& column, const Tensor& j) {
-  const Tensor rows = row_numbers(column);
-  return where(rows > j, column, convert(equal(rows, j), column.element()));
-}
-
-Tensor reflect(const Tensor& a, const Tensor& v, const Tensor& tau) {
-  return a - v * (tau * reduce("add_v1", v * a, {0}, 0));
-}
-
-/// geqrf.
-Tensors qr(const Tensor& a) {
-  Graph& graph = a.graph();
-  const std::int64_t steps = std::min(a.size(0), a.size(1));
-  return graph.loop(
-      steps, {a, graph.full({{steps}, a.element()}, 0)},
-      [&](const Tensor& j, const Tensors& state) {
-        const Tensor rows = row_numbers(a);
-        const Tensor column = take(state[0], 1, j);
-        const Tensor alpha = scalar(take(column, 0, j));
-        const Tensor largest_below =
-            reduce("maximum_v1", where(rows > j, abs(column), 0), {0, 1}, 0);
-        const Tensor is_reduced = equal(largest_below, 0);
-        // Scaled, so that the squares neither overflow nor vanish.
-        const Tensor scale = binary("maximum_v1", largest_below, abs(alpha));
-        const Tensor scaled = where(rows >= j, column / scale, 0);
-        const Tensor norm = scale * sqrt(reduce("add_v1", scaled * scaled, {0, 1}, 0));
-        const Tensor beta =
-            where(is_reduced, alpha,
-                  where(compare(Direction::less, alpha, 0, /*total_order=*/true), norm, 0 - norm));
-        const Tensor tau = where(is_reduced, 0, (beta - alpha) / beta);
-        const Tensor v = reflector(where(is_reduced, 0, column / (alpha - beta)), j);
-
-        const Tensor rest =
-            where((column_numbers(a) > j) & (rows >= j), reflect(state[0], v, tau), state[0]);
-        return Tensors{put(rest, 1, j, where(rows > j, v, where(equal(rows, j), beta, column))),
-                       put(state[1], 0, j, tau)};
-      });
-}
-
-/// orgqr.
-Tensors form_q(const Tensor& a, const Tensor& taus) {
-  const Tensor identity = convert(equal(row_numbers(a), column_numbers(a)), a.element());
-  return a.graph().loop(taus.size(0), {identity}, [&](const Tensor& round, const Tensors& state) {
-    const Tensor j = static_cast<double>(taus.size(0) - 1) - round;
-    return Tensors{where(column_numbers(a) >= j,
-                         reflect(state[0], reflector(take(a, 1, j), j), scalar(take(taus, 0, j))),
-                         state[0])};
-  });
-}
 
 using Routine = std::function<Tensors(const Tensors&)>;
 
@@ -176,15 +48,34 @@ Tensors for_each_matrix(const Tensors& operands, const std::vector<TensorType>& 
   return all;
 }
 
+/// Applies the routine to the whole batch at once. One matrix is a batch of one.
+Tensors for_whole_batch(const Tensors& operands, const std::vector<TensorType>& results,
+                        const Routine& routine) {
+  const Shape first = operands[0].shape();
+  const auto batch_rank = std::ssize(first) - 2;
+  Tensors matrices;
+  for (const Tensor& operand : operands) {
+    Shape shape = operand.shape();
+    if (std::ssize(shape) == batch_rank + 1) shape.insert(shape.end() - 1, 1);
+    if (batch_rank == 0) shape.insert(shape.begin(), 1);
+    matrices.push_back(reshape(operand, shape));
+  }
+  Tensors all = routine(matrices);
+  for (std::size_t k = 0; k < all.size(); ++k) all[k] = reshape(all[k], results.at(k).shape);
+  return all;
+}
+
 Routine routine_for(std::string_view name, const Module& module, const Op& op) {
-  const auto is = [&](std::string_view key, char letter) {
-    const auto value =
-        second_for(dictionary_value(module, call_configuration(module, op).value()), key);
-    return integer_value(module, value.value()) == letter;
+  const auto attribute = [&](std::string_view key) {
+    return second_for(dictionary_value(module, call_configuration(module, op).value()), key);
   };
-  if (name == "getrf_ffi") return [](const Tensors& x) { return lu(x.at(0)); };
-  if (name == "geqrf_ffi") return [](const Tensors& x) { return qr(x.at(0)); };
-  if (name == "orgqr_ffi") return [](const Tensors& x) { return form_q(x.at(0), x.at(1)); };
+  const auto is = [=, &module](std::string_view key, char letter) {
+    return integer_value(module, attribute(key).value()) == letter;
+  };
+  if (name == "getrf_ffi") return [](const Tensors& x) { return factor_lu(x.at(0)); };
+  if (name == "geqrf_ffi") return [](const Tensors& x) { return factor_qr(x.at(0)); };
+  if (name == "orgqr_ffi")
+    return [](const Tensors& x) { return Tensors{form_q(x.at(0), x.at(1))}; };
   if (name == "trsm_ffi") {
     return [=](const Tensors& x) {
       return Tensors{solve_triangular(x.at(0), x.at(1), is("side", 'L'), is("uplo", 'L'),
@@ -192,11 +83,14 @@ Routine routine_for(std::string_view name, const Module& module, const Op& op) {
     };
   }
   if (name != "potrf_ffi") return nullptr;
-  return [=](const Tensors& x) {
-    if (!is("uplo", 'L')) return cholesky(x.at(0));
-    const Tensors upper = cholesky(transpose(x.at(0)));
-    return Tensors{transpose(upper[0]), upper[1]};
-  };
+  // A GPU's target has a boolean where LAPACK's has a letter.
+  const std::optional<AttributeId> flag = attribute("lower");
+  const bool lower = flag ? scalar_value(module, *flag).values<bool>()[0] : is("uplo", 'L');
+  return [lower](const Tensors& x) { return factor_cholesky(x.at(0), lower); };
+}
+
+bool is_real(const Tensor& x) {
+  return x.element() == ElementType::float32 || x.element() == ElementType::float64;
 }
 
 bool is_small(const Tensor& operand, std::int64_t limit) {
@@ -218,6 +112,37 @@ std::optional<Tensors> inline_small_linear_algebra(Graph& graph, Op& op) {
   if (name == "trsm_ffi" && operands.size() == 3) operands.pop_back();
   if (name == "trsm_ffi" && !is_small(operands.back(), max_right_hand_sides)) return std::nullopt;
   return for_each_matrix(operands, types_of(graph.tensors(op.results)), routine);
+}
+
+std::optional<Tensors> expand_factorization(Graph& graph, Op& op, std::string_view name,
+                                            std::int64_t max_size) {
+  const Routine routine = routine_for(name, graph.module(), op);
+  const Tensors operands = graph.tensors(op.operands);
+  if (!routine || !is_real(operands.at(0)) || !is_small(operands[0], max_size)) return std::nullopt;
+  return for_whole_batch(operands, types_of(graph.tensors(op.results)), routine);
+}
+
+std::optional<Tensors> expand_triangular_solve(Graph& graph, Op& op, std::int64_t max_size) {
+  constexpr std::int64_t not_transposed = 1;
+  const Tensors operands = graph.tensors(op.operands);
+  if (!is_real(operands.at(0)) || !is_small(operands[0], max_size) ||
+      !is_small(operands.at(1), max_right_hand_sides))
+    return std::nullopt;
+  const Properties properties(graph.module(), op);
+  return for_whole_batch(operands, {operands[1].type()}, [&](const Tensors& x) {
+    return Tensors{solve_triangular(x[0], x[1], properties.integer("left_side") != 0,
+                                    properties.integer("lower") != 0,
+                                    properties.integer("transpose_a") != not_transposed,
+                                    properties.integer("unit_diagonal") != 0)};
+  });
+}
+
+std::optional<Tensors> expand_permutation(Graph& graph, Op& op, std::int64_t max_size) {
+  const Tensor pivots(graph, op.operands.at(0));
+  const Shape shape = Tensor(graph, op.results.at(0)).shape();
+  if (shape.empty() || pivots.shape().size() != shape.size() || shape.back() > max_size)
+    return std::nullopt;
+  return Tensors{permutation_from(pivots, shape.back())};
 }
 
 }  // namespace pjrun::bytecode

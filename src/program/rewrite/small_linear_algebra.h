@@ -10,4 +10,14 @@ namespace pjrun::bytecode {
 /// keep LAPACK's pivots, reflectors and `info`.
 std::optional<Tensors> inline_small_linear_algebra(Graph& graph, Op& op);
 
+// The same for a GPU, where each step works on a whole batch, of real matrices up to `max_size`.
+
+/// `name` is the target without its library, such as "potrf_ffi".
+std::optional<Tensors> expand_factorization(Graph& graph, Op& op, std::string_view name,
+                                            std::int64_t max_size);
+/// For StableHLO's own op.
+std::optional<Tensors> expand_triangular_solve(Graph& graph, Op& op, std::int64_t max_size);
+/// For the custom call that turns LU's pivots into a permutation.
+std::optional<Tensors> expand_permutation(Graph& graph, Op& op, std::int64_t max_size);
+
 }  // namespace pjrun::bytecode

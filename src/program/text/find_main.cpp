@@ -43,6 +43,23 @@ ArrayType parse_tensor_type(std::string_view text) {
   return {*element, std::move(shape)};
 }
 
+void read_memory_kind(std::string_view dictionary, EntryValue& value) {
+  for (Scanner scanner(dictionary); !scanner.done();) {
+    if (bare_name(scanner.next()) == memory_kind_attribute && scanner.accept("="))
+      value.set_memory_kind(bare_name(scanner.next()));
+  }
+}
+
+/// The generic form has a list of dictionaries, with one for each value.
+void read_memory_kinds(std::optional<Scanner> list, std::vector<EntryValue>& values) {
+  if (!list || !list->accept("[")) return;
+  for (EntryValue& value : values) {
+    if (list->peek() != "{") return;
+    read_memory_kind(list->next_group(), value);
+    list->accept(",");
+  }
+}
+
 class SignatureParser {
  public:
   SignatureParser(Scanner& scanner, Main& main) : scanner_(scanner), main_(main) {}
@@ -83,7 +100,7 @@ class SignatureParser {
         scanner_.expect(":");
       }
       value.type = parse_type();
-      if (scanner_.peek() == "{") scanner_.next_group();
+      if (scanner_.peek() == "{") read_memory_kind(scanner_.next_group(), value);
       if (!scanner_.accept("loc")) continue;
       // JAX records the Python name as loc("name").
       const std::string_view location = scanner_.next_group();
@@ -100,6 +117,8 @@ class SignatureParser {
 struct Declaration {
   std::string_view name_token;
   std::optional<Scanner> signature;
+  std::optional<Scanner> parameter_attributes;
+  std::optional<Scanner> result_attributes;
 };
 
 Declaration custom_declaration(Scanner& scanner) {
@@ -118,6 +137,8 @@ Declaration generic_declaration(Scanner& scanner) {
     if (!scanner.accept("=")) continue;
     if (key == "sym_name") declaration.name_token = scanner.peek();
     if (key == "function_type") declaration.signature = scanner;
+    if (key == "arg_attrs") declaration.parameter_attributes = scanner;
+    if (key == "res_attrs") declaration.result_attributes = scanner;
   }
   return declaration;
 }
@@ -152,6 +173,8 @@ Main find_main(std::string_view text) {
     main.start = token.data();
     main.name_token = found.name_token;
     SignatureParser(*found.signature, main).parse();
+    read_memory_kinds(found.parameter_attributes, main.entry.parameters);
+    read_memory_kinds(found.result_attributes, main.entry.results);
   }
   if (main.start == nullptr) reject("it has no function named main; it has {}", list_of(others));
   return main;

@@ -19,14 +19,20 @@ struct Values {
   }
 };
 
+/// As they follow a type. A parameter with a memory kind is never aliased.
+std::string attributes_of(std::string_view memory_kind,
+                          std::optional<std::size_t> aliased_result = {}) {
+  if (aliased_result) return std::format(" {{tf.aliasing_output = {} : i32}}", *aliased_result);
+  if (memory_kind.empty()) return {};
+  return std::format(" {{{} = \"{}\"}}", memory_kind_attribute, memory_kind);
+}
+
 std::string write_function(const Wrapper& wrapper, std::span<const std::string_view> types) {
   std::vector<std::string> parameters;
   for (const Wrapper::Parameter& parameter : wrapper.parameters) {
-    parameters.push_back(std::format("%p{}: {}", parameters.size(), types[parameter.type]));
-    if (parameter.aliased_result) {
-      parameters.back() +=
-          std::format(" {{tf.aliasing_output = {} : i32}}", *parameter.aliased_result);
-    }
+    parameters.push_back(
+        std::format("%p{}: {}{}", parameters.size(), types[parameter.type],
+                    attributes_of(parameter.memory_kind, parameter.aliased_result)));
   }
 
   std::string body;
@@ -41,13 +47,17 @@ std::string write_function(const Wrapper& wrapper, std::span<const std::string_v
 
   Values results;
   Values returned;
+  std::vector<std::string> declared;
   for (const Wrapper::CallResult& result : wrapper.results) {
     results.add(std::format("%r{}", results.names.size()), types[result.type]);
-    if (result.returned) returned.add(results.names.back(), types[result.type]);
+    if (!result.returned) continue;
+    returned.add(results.names.back(), types[result.type]);
+    declared.push_back(std::string(types[result.type]) + attributes_of(result.memory_kind));
   }
 
   for (std::size_t i = 0; wrapper.returns_parameters && i < wrapper.parameters.size(); ++i) {
     returned.add(std::format("%p{}", i), types[wrapper.parameters[i].type]);
+    declared.emplace_back(returned.types.back());
   }
 
   if (!results.names.empty()) body += std::format("{} = ", join(results.names, ", "));
@@ -64,7 +74,7 @@ std::string write_function(const Wrapper& wrapper, std::span<const std::string_v
                       join(returned.types, ", "));
   std::string function = std::format("func.func {} @{}({}) -> ({}) {{ {} }} ",
                                      wrapper.name == "main" ? "public" : "private", wrapper.name,
-                                     join(parameters, ", "), join(returned.types, ", "), body);
+                                     join(parameters, ", "), join(declared, ", "), body);
   std::ranges::replace(function, '\n', ' ');
   return function;
 }

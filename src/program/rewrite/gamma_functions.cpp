@@ -1,0 +1,69 @@
+#include "program/rewrite/gamma_functions.h"
+
+#include <array>
+#include <cmath>
+#include <numbers>
+
+#include "program/rewrite/tensor_ops.h"
+
+// A negative argument is reflected, a small one is shifted up by the recurrence, and then
+// Stirling's series is exact in float64.
+
+namespace pjrun::bytecode {
+namespace {
+
+constexpr int recurrence_steps = 12;
+constexpr double half_turn = std::numbers::pi;
+/// B2, B4 and so on.
+constexpr std::array bernoulli_numbers = {1.0 / 6,  -1.0 / 30,     1.0 / 42, -1.0 / 30,
+                                          5.0 / 66, -691.0 / 2730, 7.0 / 6};
+
+Tensor natural_log(const Tensor& x) { return unary("log_v1", x); }
+
+/// The sum of B2k / (divisor(2k) * x^2k).
+Tensor stirling_series(const Tensor& x, int (*divisor)(int)) {
+  const Tensor inverse_square = 1 / (x * x);
+  Tensor sum = x.graph().full({{}, x.element()}, 0);
+  for (int k = bernoulli_numbers.size(); k > 0; --k)
+    sum = (sum + bernoulli_numbers[k - 1] / divisor(2 * k)) * inverse_square;
+  return sum;
+}
+
+/// Pi times the distance to the nearest integer, which is exact even where x is large.
+Tensor angle_of(const Tensor& x) { return half_turn * (x - unary("round_nearest_even_v1", x)); }
+
+}  // namespace
+
+Tensor log_gamma(const Tensor& x) {
+  const Tensor wide = convert(x, ElementType::float64);
+  const Tensor positive = where(wide < 0, 1 - wide, wide);
+  const Tensor is_small = positive < recurrence_steps;
+  Tensor product = positive;
+  for (int step = 1; step < recurrence_steps; ++step) product = product * (positive + step);
+  const Tensor z = where(is_small, positive + recurrence_steps, positive);
+  const Tensor shifted = (z - 0.5) * (natural_log(z) - 1) + (std::log(2 * half_turn) - 1) / 2 +
+                         z * stirling_series(z, [](int n) { return n * (n - 1); });
+  const Tensor direct = shifted - where(is_small, natural_log(product), 0);
+  const Tensor reflected =
+      std::log(half_turn) - natural_log(abs(unary("sine_v1", angle_of(wide)))) - direct;
+  const Tensor finite =
+      where(equal(wide, 1) | equal(wide, 2), 0, where(wide < 0, reflected, direct));
+  const Tensor is_pole = (wide <= 0) & equal(angle_of(wide), 0);
+  return convert(where(is_pole | equal(abs(wide), INFINITY), INFINITY, finite), x.element());
+}
+
+Tensor digamma(const Tensor& x) {
+  const Tensor wide = convert(x, ElementType::float64);
+  const Tensor positive = where(wide < 0, 1 - wide, wide);
+  const Tensor z = positive + recurrence_steps;
+  Tensor direct = natural_log(z) - 0.5 / z - stirling_series(z, [](int n) { return n; });
+  for (int step = recurrence_steps; step-- > 0;)
+    direct = direct - 1 / (step == 0 ? positive : positive + step);
+  const Tensor angle = angle_of(wide);
+  const Tensor cotangent = unary("cosine_v1", angle) / unary("sine_v1", angle);
+  return convert(
+      where(wide < 0, where(equal(angle, 0), NAN, direct - half_turn * cotangent), direct),
+      x.element());
+}
+
+}  // namespace pjrun::bytecode

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <dlpack/dlpack.h>
+
+#include <cstdint>
+
+// What DLPack 1 adds to Debian's header, which is 0.6. tests/abi checks it against the newer one.
+
+namespace pjrun::dlpack {
+
+inline constexpr std::uint32_t major_version = 1;
+inline constexpr std::uint32_t minor_version = 1;
+
+enum Code : std::uint8_t {
+  boolean = 6,
+  float8_e3m4,
+  float8_e4m3,
+  float8_e4m3b11fnuz,
+  float8_e4m3fn,
+  float8_e4m3fnuz,
+  float8_e5m2,
+  float8_e5m2fnuz,
+  float8_e8m0fnu,
+  float4_e2m1fn = 17,
+};
+
+inline constexpr std::uint64_t read_only_flag = 1;
+/// Elements narrower than a byte have a byte each.
+inline constexpr std::uint64_t padded_flag = 4;
+
+/// DLManagedTensorVersioned.
+struct VersionedTensor {
+  std::uint32_t major;
+  std::uint32_t minor;
+  void* manager_ctx;
+  void (*deleter)(VersionedTensor*);
+  std::uint64_t flags;
+  DLTensor dl_tensor;
+};
+
+}  // namespace pjrun::dlpack
