@@ -266,14 +266,15 @@ Program Program::fold(std::span<const std::optional<LiftedConstant>> weights,
   return folded;
 }
 
-Program Program::for_call(const CallLayout& layout) const {
+Program Program::for_call(const CallLayout& layout, Launcher launcher) const {
   bytecode::Module module = bytecode::read_module(module_);
   bytecode::wrap(module, plan_wrappers(entry_, {}));
-  bytecode::pack_main(module, layout);
+  bytecode::pack_main(module, layout, launcher);
 
   Program packed = *this;
   packed.module_ = SharedBytes(bytecode::write_module(module));
   packed.is_wrapped_ = true;
+  if (launcher == Launcher::cuda_graph) packed.info_.custom_calls.emplace_back(end_of_call_target);
   return packed;
 }
 

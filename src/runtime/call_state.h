@@ -43,6 +43,7 @@ struct Call::State {
   }
   void submit();
   void wait();
+  const engine::DeviceCall* on_device() const noexcept { return on_device_; }
 
  private:
   struct Input {

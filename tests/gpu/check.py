@@ -23,6 +23,7 @@ import jax.numpy as jnp
 import numpy as np
 from gpu_programs import GPU_PROGRAMS, PROGRAMS, hundred_leaves, normal
 
+HERE = pathlib.Path(__file__).resolve().parent
 SCRATCH = tempfile.TemporaryDirectory()
 FOLDER = pathlib.Path(SCRATCH.name)
 ENVIRONMENT = os.environ | {
@@ -82,8 +83,9 @@ def median_us(work):
 
 def report(name, mode, ours, theirs):
     time_us = ours["p50_us"]
+    method = "graph" if ours["cuda_graph"] else ours["cuda_graph_obstacle"]
     figures = f"pjrun {time_us:9.1f} us  JAX {theirs:9.1f} us {theirs / time_us:7.2f}x"
-    print(f"{name:16} {mode:13} {figures}  {ours.get('method', '')}", flush=True)
+    print(f"{name:16} {mode:13} {figures}  {method}", flush=True)
 
 
 def compare(name, tolerance, function, *args):
@@ -91,7 +93,11 @@ def compare(name, tolerance, function, *args):
     ours = bench()
     assert ours["device"] == f"{PLATFORM}:0"
     require_expected_results(tolerance)
-    report(name, "host to host", ours, median_us(lambda: jax.device_get(jitted(*args))))
+    theirs = median_us(lambda: jax.device_get(jitted(*args)))
+    report(name, "host to host", ours, theirs)
+    if ours["cuda_graph"]:
+        report(name, "with no graph", bench("--no-cuda-graphs"), theirs)
+        require_expected_results(tolerance)
     ours = bench("--resident")
     require_expected_results(tolerance)
     placed = jax.device_put(args)
@@ -131,7 +137,7 @@ class OnTheDevice(unittest.TestCase):
     def test_dlpack_goes_both_ways(self):
         if PLATFORM == "cuda" and not importlib.util.find_spec("torch"):
             self.skipTest("it needs PyTorch")
-        script = pathlib.Path(__file__).with_name("exchange.py")
+        script = HERE / "exchange.py"
         command = [sys.executable, script, KIT / "lib/dlpack_bridge.so", PLATFORM]
         subprocess.run(command, env=ENVIRONMENT, check=True)
 
@@ -146,7 +152,8 @@ class OnTheDevice(unittest.TestCase):
         run()
 
     def test_the_cpp_api(self):
-        subprocess.run([KIT / "pjrun_device_tests", "--gtest_brief"], env=ENVIRONMENT, check=True)
+        command = [KIT / "pjrun_device_tests", "--gtest_brief"]
+        subprocess.run(command, env=ENVIRONMENT, cwd=HERE.parent / "fixtures", check=True)
 
     @on_gpu
     def test_a_bundle_for_the_live_target_loads_quietly(self):
