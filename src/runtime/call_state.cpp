@@ -84,6 +84,9 @@ std::span<std::byte> Call::State::writable_input(std::size_t input, bool keeps_v
   Input& state = inputs_[input];
   if (on_device_ != nullptr && state.argument)
     on_device_->open_argument(*state.argument, keeps_values);
+  if (state.awaited_output && keeps_values)
+    copy_bytes(state.memory.data(), output(*state.awaited_output).data(), state.memory.size());
+  state.awaited_output.reset();
   state.is_set = true;
   return state.memory;
 }
@@ -139,7 +142,14 @@ void Call::State::submit() {
 
 void Call::State::wait() {
   if (!std::exchange(is_submitted_, false)) return;
-  if (on_device_ != nullptr) on_device_->wait();
+  if (on_device_ != nullptr) {
+    on_device_->wait();
+    for (Input& input : inputs_) {
+      if (!input.argument && input.fed_output)
+        input.awaited_output =
+            is_left_on_device_[*input.fed_output] ? input.fed_output : std::nullopt;
+    }
+  }
   copy_back();
   ready_ = true;
 }

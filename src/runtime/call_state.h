@@ -53,6 +53,8 @@ struct Call::State {
     /// Its place among the code's arguments, if the code uses it.
     std::optional<std::size_t> argument;
     std::optional<std::size_t> fed_output;
+    /// For an input that the code does not use: the output on the device that is its value.
+    std::optional<std::size_t> awaited_output;
   };
   struct FeedbackCopy {
     std::span<std::byte> to;

@@ -43,7 +43,7 @@ constexpr std::string_view baseline_ops =
     "set_dimension_size_v1 shift_left_v1 shift_right_arithmetic_v1 shift_right_logical_v1 sign_v1 "
     "sine_v2 slice_v1 sort_v1 sqrt_v2 subtract_v1 tan_v2 tanh_v2 torch_index_select_v1 "
     "transpose_v1 triangular_solve_v1 tuple_v1 unary_einsum_v1 uniform_dequantize_v1 "
-    "uniform_quantize_v1 while_v1 xor_v1 cosine_v1 log_v1 sine_v1";
+    "uniform_quantize_v1 while_v1 xor_v1 cosine_v1 log_v1 sine_v1 sqrt_v1";
 
 /// Computes the op's one result.
 using Expansion = Tensor (*)(const Tensors& operands, const std::vector<AttributeId>& properties);
