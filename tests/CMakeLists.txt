@@ -18,6 +18,10 @@ target_link_libraries(fake_cusolver PRIVATE pjrun_core)
 set_target_properties(fake_cusolver PROPERTIES OUTPUT_NAME cusolver SOVERSION 12)
 set_target_properties(fake_plugin fake_cuda fake_nvidia-ml fake_cusolver
                       PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/fakes)
+foreach(name libcublas.so.13 libcusparse.so.12)
+  add_custom_command(TARGET fake_cusolver POST_BUILD WORKING_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/fakes
+                     COMMAND ${CMAKE_COMMAND} -E create_symlink libcusolver.so.12 ${name})
+endforeach()
 
 file(GLOB test_sources CONFIGURE_DEPENDS support/*.cpp unit/*.cpp command/*.cpp)
 add_executable(pjrun_tests ${test_sources})

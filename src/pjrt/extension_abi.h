@@ -5,7 +5,8 @@
 #include <cstddef>
 #include <cstdint>
 
-// tests/abi checks these against XLA's own headers.
+// tests/abi checks these against XLA's own headers. No wheel has the partitioner's, which the tests
+// try on the CUDA plugin instead.
 
 namespace pjrun::pjrt {
 

@@ -7,6 +7,7 @@
 
 #include "kernels/ffi_abi.h"
 #include "pjrt/extension_abi.h"
+#include "runtime/dlpack_abi.h"
 
 // NOLINTBEGIN(bugprone-macro-parentheses,bugprone-sizeof-expression)
 #define SAME(Ours, ours, Theirs, theirs)                            \
@@ -84,6 +85,10 @@ SAME(RegisterHandlerArgs, handler, PJRT_FFI_Register_Handler_Args, handler);
 SAME(RegisterHandlerArgs, platform_size, PJRT_FFI_Register_Handler_Args, platform_name_size);
 SAME(RegisterHandlerArgs, traits, PJRT_FFI_Register_Handler_Args, traits);
 SAME(StreamExtension, wait_stream, PJRT_Stream_Extension, wait_stream);
+SAME(StreamExtension, get_stream, PJRT_Stream_Extension, get_stream);
+SAME(ImportStreamArgs, device, PJRT_Get_Stream_For_External_Ready_Events_Args, device);
+SAME(ImportStreamArgs, stream, PJRT_Get_Stream_For_External_Ready_Events_Args, stream);
+static_assert(PartitionerExtension::type == PJRT_Extension_Type_Custom_Partitioner);
 SAME(WaitStreamArgs, stream, PJRT_Wait_Until_Buffer_Ready_On_Stream_Args, stream);
 SAME(WaitStreamArgs, buffer, PJRT_Wait_Until_Buffer_Ready_On_Stream_Args, buffer);
 SAME(ProfilerExtension, api, PJRT_Profiler_Extension, profiler_api);
@@ -101,4 +106,19 @@ SAME(ProfilerArgs, data, PLUGIN_Profiler_CollectData_Args, buffer);
 SAME(ProfilerArgs, size, PLUGIN_Profiler_CollectData_Args, buffer_size_in_bytes);
 
 }  // namespace pjrun::pjrt
+
+namespace pjrun::dlpack {
+
+SAME(VersionedTensor, minor, DLManagedTensorVersioned, version.minor);
+SAME(VersionedTensor, manager_ctx, DLManagedTensorVersioned, manager_ctx);
+SAME(VersionedTensor, deleter, DLManagedTensorVersioned, deleter);
+SAME(VersionedTensor, flags, DLManagedTensorVersioned, flags);
+SAME(VersionedTensor, dl_tensor, DLManagedTensorVersioned, dl_tensor);
+static_assert(major_version == DLPACK_MAJOR_VERSION &&
+              read_only_flag == DLPACK_FLAG_BITMASK_READ_ONLY &&
+              padded_flag == DLPACK_FLAG_BITMASK_IS_SUBBYTE_TYPE_PADDED);
+static_assert(+boolean == +kDLBool && +float8_e4m3fn == +kDLFloat8_e4m3fn &&
+              +float8_e8m0fnu == +kDLFloat8_e8m0fnu && +float4_e2m1fn == +kDLFloat4_e2m1fn);
+
+}  // namespace pjrun::dlpack
 // NOLINTEND(bugprone-macro-parentheses,bugprone-sizeof-expression)

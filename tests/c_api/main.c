@@ -57,6 +57,13 @@ static void feeds_back_with_a_weight(const pjrun_runtime* runtime) {
   ((float*)input)[3] = 100;
   for (int run = 0; run < 5; ++run) OK(pjrun_call_run(call));
   CHECK(((const float*)output)[3] == 120);
+  OK(pjrun_call_leave_on_device(call, 0));
+  OK(pjrun_call_mark_unchanged(call, 0));
+  OK(pjrun_call_submit(call));
+  CHECK(gives(pjrun_call_run(call), PJRUN_FAILED_PRECONDITION, "wait"));
+  OK(pjrun_call_wait(call));
+  OK(pjrun_call_output(call, 0, "float32", sizeof step, &output));
+  CHECK(((const float*)output)[3] == 124);
   pjrun_call_free(call);
 }
 

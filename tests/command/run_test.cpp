@@ -42,6 +42,23 @@ TEST_F(RunCommand, FillsTheArgumentsThatWeightsLeave) {
   }
 }
 
+TEST_F(RunCommand, FeedsResultsBack) {
+  const std::vector<std::string> add = {model("add"), "f32[4]=1", "f32[4]=2"};
+  const auto with = [&](const std::string& command, std::vector<std::string> words) {
+    words.insert_range(words.begin(), add);
+    words.insert(words.begin(), command);
+    return words;
+  };
+  EXPECT_THAT(succeeds(with("run", {"--feed-back", "result=a", "--steps", "5"})),
+              HasSubstr("[11, 11, 11, 11]"));
+  EXPECT_THAT(succeeds(with("run", {"--feed-back", "arr_0=arr_0, result = b", "--steps", "3"})),
+              HasSubstr("[12, 12, 12, 12]"));
+  EXPECT_THAT(fails(with("run", {"--feed-back", "result"})), HasSubstr("RESULT=ARGUMENT"));
+  EXPECT_THAT(fails(with("run", {"--feed-back", "result=c"})), HasSubstr("a, b"));
+  succeeds(with("bench", {"--resident", "--calls", "3", "-o", "out.npy"}));
+  EXPECT_TRUE(read_arrays(folder / "out.npy").at(0).array == Array({4}, std::vector<float>(4, 3)));
+}
+
 TEST_F(RunCommand, OffersCastForFloat64) {
   save_npy(folder / "b.npy", Array({4}, {1.0, 2.0, 3.0, 4.0}));
   EXPECT_THAT(fails({"run", model("add"), "f32[4]=0", "b.npy"}),

@@ -5,12 +5,17 @@
 //   1    0x3B     on      0
 //   2    0x86     absent  3, over PCIe
 //   3    0xAF     off     2
+//
+// A GPU that CUDA_VISIBLE_DEVICES lists twice stands for two MIG instances. FAKE_CUDA_VERSION and
+// FAKE_CUDA_MAJOR, a compute capability, make it older. It cannot wait for a stream, since nothing
+// that runs here should.
 
 #include <array>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
 #include <list>
+#include <numeric>
 #include <set>
 #include <sstream>
 #include <string>
@@ -23,7 +28,9 @@ constexpr std::array<unsigned, 4> pci_buses = {0x17, 0x3b, 0x86, 0xaf};
 constexpr int not_supported = 3;
 constexpr int invalid_device = 101;
 constexpr int invalid_context = 201;
+constexpr int not_found = 500;
 constexpr int already_enabled = 704;
+constexpr int capability_major = 75;
 
 /// Handles of every kind point at a GPU's number.
 std::array<int, 4> gpus = {0, 1, 2, 3};
@@ -35,6 +42,36 @@ std::vector<int> visible_gpus() {
   std::vector<int> visible;
   for (std::string item; std::getline(items, item, ',');) visible.push_back(std::stoi(item));
   return visible;
+}
+
+int setting(const char* name, int otherwise) {
+  const char* text = std::getenv(name);
+  return text == nullptr ? otherwise : std::stoi(text);
+}
+
+using Kernel = void(void** parameters);
+
+template <class T>
+T parameter(void** parameters, int index) {
+  return *static_cast<T*>(parameters[index]);
+}
+
+void fill_pointers(void** parameters) {
+  for (std::size_t i = 0; i < parameter<std::size_t>(parameters, 3); ++i) {
+    parameter<char**>(parameters, 0)[i] =
+        parameter<char*>(parameters, 1) + i * parameter<std::size_t>(parameters, 2);
+  }
+}
+
+void pivots_to_permutations(void** parameters) {
+  const auto steps = parameter<std::size_t>(parameters, 2);
+  const auto size = parameter<std::size_t>(parameters, 3);
+  for (std::size_t list = 0; list < parameter<std::size_t>(parameters, 4); ++list) {
+    const int* pivots = parameter<const int*>(parameters, 0) + list * steps;
+    int* rows = parameter<int*>(parameters, 1) + list * size;
+    std::iota(rows, rows + size, 0);
+    for (std::size_t step = 0; step < steps; ++step) std::swap(rows[step], rows[pivots[step]]);
+  }
 }
 
 struct PciInfo {
@@ -98,7 +135,41 @@ int cuStreamCreate(int** stream, unsigned /*flags*/) {
 int cuMemcpyAsync(void* to, const void* from, std::size_t size, void* /*stream*/) {
   return std::memcpy(to, from, size) == to ? 0 : 1;
 }
-int cuStreamSynchronize(void* /*stream*/) { return 0; }
+int cuDriverGetVersion(int* version) {
+  return answer(version, setting("FAKE_CUDA_VERSION", 13000));
+}
+int cuDeviceGetAttribute(int* value, int attribute, int /*gpu*/) {
+  return answer(value, attribute == capability_major ? setting("FAKE_CUDA_MAJOR", 9) : 0);
+}
+
+// A stream is a number. An event takes its stream's, and gives it to the stream that waits.
+int cuEventCreate(int** event, unsigned /*flags*/) {
+  return contexts.empty() ? invalid_context : answer(event, new int(0));
+}
+int cuEventRecord(int* event, const int* stream) { return answer(event, *stream); }
+int cuStreamWaitEvent(int* stream, const int* event, unsigned /*flags*/) {
+  return answer(stream, *event);
+}
+int cuEventDestroy_v2(const int* event) {
+  delete event;
+  return 0;
+}
+
+int cuLibraryLoadData(const char** library, const char* source, void* /*options*/, void* /*values*/,
+                      unsigned /*count*/, void* /*library_options*/, void* /*library_values*/,
+                      unsigned /*library_count*/) {
+  return answer(library, source);
+}
+int cuLibraryGetKernel(Kernel** kernel, const char* source, const char* name) {
+  *kernel = name == std::string("fill_pointers") ? fill_pointers : pivots_to_permutations;
+  return std::string(source).contains(".entry " + std::string(name) + "(") ? 0 : not_found;
+}
+int cuLaunchKernel(Kernel* kernel, unsigned /*blocks*/, unsigned /*y*/, unsigned /*z*/,
+                   unsigned /*threads*/, unsigned /*y*/, unsigned /*z*/, unsigned /*shared*/,
+                   void* /*stream*/, void** parameters, void** /*extra*/) {
+  kernel(parameters);
+  return 0;
+}
 
 int nvmlInit_v2() { return 0; }
 int nvmlShutdown() { return 0; }

@@ -80,7 +80,7 @@ PJRT_Error* create_client(PJRT_Client_Create_Args* args) {
   if (habits.contains("abort")) std::abort();
   while (habits.contains("hang")) pause();
   if (habits.contains("no-driver")) return injected;
-  if (!habits.contains("cuda")) return real->PJRT_Client_Create(args);
+  if (!habits.contains("cuda") && !habits.contains("rocm")) return real->PJRT_Client_Create(args);
 
   client_options.clear();
   for (const PJRT_NamedValue& option : std::span(args->create_options, args->num_options))
@@ -103,7 +103,8 @@ PJRT_Error* create_client(PJRT_Client_Create_Args* args) {
 
 void pose_as_gpu(std::size_t slot, void* args) {
   if (slot == SLOT(Client_PlatformName)) {
-    static_cast<PJRT_Client_PlatformName_Args*>(args)->platform_name = "CUDA";
+    static_cast<PJRT_Client_PlatformName_Args*>(args)->platform_name =
+        habits.contains("rocm") ? "ROCM" : "CUDA";
     static_cast<PJRT_Client_PlatformName_Args*>(args)->platform_name_size = 4;
   } else if (slot == SLOT(Client_PlatformVersion)) {
     static_cast<PJRT_Client_PlatformVersion_Args*>(args)->platform_version = client_options.data();
@@ -159,6 +160,32 @@ void use_newer_members(PJRT_Client_PlatformName_Args* args) {
   std::memset(newer, 1, extra_bytes);
 }
 
+PJRT_Error* create_view(PJRT_Client_CreateViewOfDeviceBuffer_Args* args) {
+  // The CPU's plugin would refuse any stream.
+  return fake_gpu::takes_stream(std::exchange(args->stream, 0))
+             ? real->PJRT_Client_CreateViewOfDeviceBuffer(args)
+             : injected;
+}
+
+template <class Args>
+PJRT_Error* call_with(PJRT_Error* (*function)(Args*), void* args) {
+  return function(static_cast<Args*>(args));
+}
+
+PJRT_Error* pass_on(std::size_t slot, void* args) {
+  if (slot == SLOT(Client_Create)) return call_with(create_client, args);
+  if (!habits.contains("cuda")) return slots_of(*real)[slot](args);
+  switch (slot) {
+    case SLOT(Client_CreateViewOfDeviceBuffer): return call_with(create_view, args);
+    case SLOT(Client_BufferFromHostBuffer): return call_with(fake_gpu::upload, args);
+    case SLOT(Buffer_ToHostBuffer): return call_with(fake_gpu::download, args);
+    case SLOT(LoadedExecutable_Execute): return call_with(fake_gpu::launch, args);
+    case SLOT(Event_Await): return call_with(fake_gpu::await, args);
+    case SLOT(Event_Destroy): return call_with(fake_gpu::destroy_event, args);
+    default: return slots_of(*real)[slot](args);
+  }
+}
+
 PJRT_Error* serve(std::size_t slot, void* args) {
   const int number = ++calls;
   const bool fails =
@@ -167,18 +194,15 @@ PJRT_Error* serve(std::size_t slot, void* args) {
     ++live;
     return injected;
   }
-  // The CPU's plugin would refuse a stream.
-  if (slot == SLOT(Client_CreateViewOfDeviceBuffer))
-    static_cast<PJRT_Client_CreateViewOfDeviceBuffer_Args*>(args)->stream = 0;
   PJRT_Error* error = nullptr;
   // A failed destroy still destroys, and a failed wait still waits.
   if (!fails || handles_made(slot, nullptr) < 0 || slot == SLOT(Event_Await)) {
     if (habits.contains("long") && slot == SLOT(Client_PlatformName))
       use_newer_members(static_cast<PJRT_Client_PlatformName_Args*>(args));
-    error = slot == SLOT(Client_Create) ? create_client(static_cast<PJRT_Client_Create_Args*>(args))
-                                        : slots_of(*real)[slot](args);
+    error = pass_on(slot, args);
     if (error == nullptr) live += handles_made(slot, args);
-    if (error == nullptr && habits.contains("cuda")) pose_as_gpu(slot, args);
+    if (error == nullptr && (habits.contains("cuda") || habits.contains("rocm")))
+      pose_as_gpu(slot, args);
   }
   if (fails && error == nullptr) error = injected;
   if (error != nullptr) ++live;
@@ -250,6 +274,7 @@ const FakeControl* fake_control() {
           },
       .calls = [] { return calls.load(); },
       .live_handles = [] { return live.load(); },
+      .take_traffic = fake_gpu::take_traffic,
   };
   return &control;
 }

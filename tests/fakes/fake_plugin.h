@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstddef>
+
 // A plugin that passes calls on to the real CPU plugin, and misbehaves on request.
 //
 // It reads its habits as words from the file beside it whose name is its own plus ".habits":
@@ -9,10 +11,23 @@
 //   abort, hang   when a client is made
 //   no-driver     making a client fails
 //   full          every run is out of memory
-//   cuda          it has two devices of that platform, and gives its client's options as its
-//   version
+//   cuda          it has two devices of that platform, with a GPU's rules for streams and
+//   transfers,
+//                 and gives its client's options as its version
+//   rocm          it has two devices of that platform
 
 extern "C" {
+
+/// What has passed between the host and a fake GPU.
+struct FakeTraffic {
+  std::size_t uploads;
+  std::size_t launches;
+  std::size_t downloads;
+  /// Arguments that a launch used up.
+  std::size_t donations;
+  std::size_t bytes_up;
+  std::size_t bytes_down;
+};
 
 struct FakeControl {
   /// Counts calls from now. Call `number` fails, and if `sticky` all later ones. 0 fails none.
@@ -20,6 +35,8 @@ struct FakeControl {
   int (*calls)();
   /// Clients, executables, buffers, events and errors that have not been destroyed.
   int (*live_handles)();
+  /// Since it was last taken.
+  FakeTraffic (*take_traffic)();
 };
 
 __attribute__((visibility("default"))) const FakeControl* fake_control();

@@ -129,7 +129,7 @@ class OnTheDevice(unittest.TestCase):
         for _ in range(7):
             advance()
         np.savez(FOLDER / "expected.npz", *state)
-        pairs = "--feed-back", ",".join(f"{leaf}={leaf}" for leaf in range(100))
+        pairs = "--feed-back", ",".join(f"arr_{leaf}=arr_{leaf}" for leaf in range(100))
         run("model", *pairs, "--steps", 7)
         print()
         report("fed-back loop", "resident", bench(*pairs, "--resident"), median_us(advance))

@@ -1,5 +1,7 @@
 #include "support/support.h"
 
+#include "base/shared_library.h"
+
 #include <fstream>
 #include <thread>
 
@@ -47,6 +49,14 @@ bool eventually(const std::function<bool()>& holds) {
   for (int tries = 0; tries < 10'000 && !holds(); ++tries)
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
   return holds();
+}
+
+const FakeControl& control_of(const fs::path& plugin) {
+  return *SharedLibrary(plugin).get<decltype(fake_control)>("fake_control")();
+}
+
+void open_fake_driver(std::string_view library) {
+  static_cast<void>(SharedLibrary(fs::path(FAKE_DRIVERS) / library));
 }
 
 bool has_direct_engine() {

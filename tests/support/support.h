@@ -10,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include "fakes/fake_plugin.h"
 #include "pjrun/pjrun.h"
 
 namespace pjrun::test {
@@ -37,6 +38,11 @@ std::string error_from(const std::function<void()>& work, std::optional<ErrorCod
 
 /// Waits a while for something that another thread is about to make true.
 bool eventually(const std::function<bool()>& holds);
+
+/// Of a copy of the fake plugin.
+const FakeControl& control_of(const fs::path& plugin);
+/// After this, the process finds the fake in place of NVIDIA's driver.
+void open_fake_driver(std::string_view library = "libcuda.so.1");
 
 /// False when the suite runs on another plugin than the bundled one.
 bool has_direct_engine();

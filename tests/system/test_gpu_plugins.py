@@ -8,13 +8,13 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
+from gpu.gpu_programs import mosaic_kernel
 from harness import BUILD, export, samples
 from jax import lax
 from jax.sharding import AbstractMesh, NamedSharding
 from jax.sharding import PartitionSpec as P
 
 WHEELS = BUILD / "wheels"
-FAKES = BUILD / "tests/fakes"
 CUDA_VERSIONS = ["0.11.2", "0.12.2"]
 
 
@@ -45,9 +45,9 @@ PROGRAMS = {
 }
 
 
-def compile_for(pjrun, exported, *targets):
+def compile_for(pjrun, exported, *targets, options=()):
     (pjrun.folder / "model").write_bytes(exported.serialize())
-    options = [word for target in targets for word in ["--target", target]]
+    options = [*options, *(f"--target={target}" for target in targets)]
     done = pjrun.command("compile", "model", *options, "-o", "bundle", "--json")
     assert (done.returncode, done.stderr) == (0, "")
     return json.loads(done.stdout)["code"]
@@ -60,7 +60,8 @@ def with_cuda(monkeypatch, tmp_path):
     def activate(version):
         packages = tmp_path / "venv/lib/python3.12/site-packages"
         packages.mkdir(parents=True)
-        (packages / "jax_plugins").symlink_to(WHEELS / f"cuda-{version}/jax_plugins")
+        for package in (WHEELS / f"cuda-{version}").iterdir():
+            (packages / package.name).symlink_to(package)
         (packages / "nvidia").symlink_to(WHEELS / "ptxas/nvidia")
         monkeypatch.setenv("VIRTUAL_ENV", str(tmp_path / "venv"))
 
@@ -74,6 +75,57 @@ def test_compiles_for_an_h100(pjrun, with_cuda, name, version):
     (code,) = compile_for(pjrun, export(*PROGRAMS[name], platforms=["cuda"]), "h100:1x1x8")
     assert code["fits"] and code["memory_needed"] > 0
     assert b"sm_90" in (pjrun.folder / "bundle").read_bytes() or name == "all_reduce"
+
+
+def optimized_hlo(pjrun, exported, target="h100"):
+    compile_for(pjrun, exported, target, options=["--flag", f"xla_dump_to={pjrun.folder}/dump"])
+    (path,) = pjrun.folder.glob("dump/*gpu_after_optimizations.txt")
+    return path.read_text()
+
+
+def test_small_solves_need_no_library(pjrun, with_cuda):
+    with_cuda("0.12.2")
+    exported = export(jnp.linalg.solve, spec(512, 6, 6), spec(512, 6, 1), platforms=["cuda"])
+    assert "cusolver" in exported.mlir_module()
+    assert "custom_call_target" not in optimized_hlo(pjrun, exported)
+
+
+@pytest.mark.parametrize("order", [6, 64])
+def test_a_sharded_batch_is_factored_where_it_lies(pjrun, with_cuda, order):
+    with_cuda("0.12.2")
+    by_batch = NamedSharding(EIGHT, P("gpus"))
+    factor = jax.jit(jnp.linalg.cholesky, out_shardings=by_batch)
+    exported = export(factor, spec(64, order, order, sharding=by_batch), platforms=["cuda"])
+    code = optimized_hlo(pjrun, exported, "h100:1x1x8")
+    assert "all-gather" not in code and ("cusolver_potrf" in code) == (order == 64)
+
+
+def test_pinned_host_memory_stays_so(pjrun, with_cuda):
+    with_cuda("0.12.2")
+    host = NamedSharding(AbstractMesh((1,), ("gpus",)), P(), memory_kind="pinned_host")
+    doubled = jax.jit(lambda x: 2 * jax.device_put(x, jax.memory.Space.Device), out_shardings=host)
+    code = optimized_hlo(pjrun, export(doubled, spec(64, sharding=host), platforms=["cuda"]))
+    assert "(f32[64]{0:S(5)})->f32[64]{0:S(5)}" in code
+
+
+def test_a_mosaic_kernel_compiles(pjrun, with_cuda):
+    with_cuda("0.12.2")
+    exported = export(mosaic_kernel, spec(128, 128), spec(128, 128), platforms=["cuda"])
+    assert "mosaic_gpu_v2" in optimized_hlo(pjrun, exported)
+
+
+def test_compile_names_a_target_that_has_no_handler(pjrun, with_cuda):
+    with_cuda("0.12.2")
+    exported = export(jax.ffi.ffi_call("cusolver_new_ffi", spec(4)), spec(4), platforms=["cuda"])
+    (pjrun.folder / "model").write_bytes(exported.serialize())
+    done = pjrun.command("compile", "model", "--target", "h100", "-o", "bundle")
+    assert done.returncode == 0 and "no handler on cuda for cusolver_new_ffi" in done.stderr
+
+
+def test_our_own_kernels_assemble(request, tmp_path):
+    source = request.config.rootpath / "src/kernels/cuda_kernels.ptx"
+    ptxas = WHEELS / "ptxas/nvidia/cu13/bin/ptxas"
+    subprocess.run([ptxas, "-Werror", "-arch=sm_90", source, "-o", tmp_path / "out"], check=True)
 
 
 def test_reports_what_does_not_fit(pjrun, with_cuda):
@@ -117,25 +169,3 @@ def test_plugins_without_their_hardware_stay_out_of_the_way(pjrun, monkeypatch):
         (candidate,) = report[name]["candidates"]
         assert report[name]["hardware_absent"] and candidate["next_step"] and not candidate["taken"]
         assert "cpu:0" in pjrun.refusal(exported, args, "--device", device)
-
-
-def test_cusolvers_handlers_give_jaxs_results_on_a_fake_gpu(pjrun, monkeypatch):
-    def routines(square, wide):
-        vectors, values = lax.linalg.eigh(square)
-        results = [lax.linalg.cholesky(square), lax.linalg.lu(wide), jnp.linalg.qr(wide.mT)]
-        results += [jnp.linalg.solve(square, wide), (vectors * values[:, None]) @ vectors.mT]
-        for algorithm in [None, lax.linalg.SvdAlgorithm.QR]:
-            for a in [wide, wide.mT]:
-                u, s, vt = lax.linalg.svd(a, full_matrices=False, algorithm=algorithm)
-                results += [(u * s[:, None]) @ vt]
-                results += [lax.linalg.svd(a, compute_uv=False, algorithm=algorithm)]
-        return results
-
-    plugin = pjrun.folder / "gpu.so"
-    plugin.write_bytes((FAKES / "libfake_plugin.so").read_bytes())
-    plugin.with_suffix(".so.habits").write_text("cuda")
-    monkeypatch.setenv("LD_LIBRARY_PATH", str(FAKES))
-    args = samples(["spd 2 4", (2, 4, 6)])
-    pjrun.check(
-        export(routines, *args, platforms=["cuda"]), args, routines(*args), "--plugin", plugin
-    )

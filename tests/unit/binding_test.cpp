@@ -1,6 +1,3 @@
-#include <dlfcn.h>
-
-#include "fakes/fake_plugin.h"
 #include "pjrt/compile_options.h"
 #include "pjrt/executable.h"
 #include "plugins/registry.h"
@@ -10,11 +7,6 @@ namespace pjrun::test {
 namespace {
 
 using Binding = Sandbox;
-
-const FakeControl& control_of(const fs::path& plugin) {
-  return *reinterpret_cast<decltype(&fake_control)>(
-      dlsym(dlopen(plugin.c_str(), RTLD_LAZY), "fake_control"))();
-}
 
 /// Fails call N for every N, once and then from there on.
 void fail_each_call(const fs::path& plugin, const std::function<void()>& scenario) {
@@ -93,6 +85,20 @@ TEST_F(Binding, TurnsEachFailingCallIntoAnErrorAndLeaksNothing) {
     };
     fail_each_call(plugin, scenario);
   }
+}
+
+TEST_F(Binding, SurvivesEachFailingCallWithStateOnAGpu) {
+  const fs::path plugin = fake_plugin("cuda");
+  fail_each_call(plugin, [&] {
+    Call call = Runtime({.plugins = {plugin}}).load(model("by_platform")).prepare();
+    call.set_input(0, std::vector<float>(2));
+    call.feed_back({.output = 0, .input = 0});
+    call.run();
+    call.leave_on_device(0);
+    call.run();
+    EXPECT_EQ(call.output<float>(0)[1], 4);
+    call.submit();
+  });
 }
 
 TEST_F(Binding, SurvivesEachFailingCallWithShardedArrays) {

@@ -3,6 +3,7 @@
 #include <thread>
 
 #include "program/program.h"
+#include "runtime/dlpack_abi.h"
 #include "support/support.h"
 
 namespace pjrun::test {
@@ -81,6 +82,23 @@ TEST_P(DeviceArrays, PassThroughDlpackWithNoCopy) {
   EXPECT_THAT(error_from([&] { runtime.from_dlpack(tensor); }), HasSubstr("contiguous"));
 }
 
+TEST_P(DeviceArrays, PassThroughDlpack1AsReadOnly) {
+  const auto bytes = std::make_shared<Array>(ArrayType(ElementType::float8_e4m3fn, {4}));
+  const DeviceArray original = runtime.view(bytes->type(), {bytes, bytes->bytes().data()});
+  DLManagedTensorVersioned* lent = original.to_dlpack_versioned();
+  auto* tensor = reinterpret_cast<dlpack::VersionedTensor*>(lent);
+  EXPECT_EQ(tensor->flags, dlpack::read_only_flag);
+  EXPECT_EQ(tensor->dl_tensor.dtype.code, dlpack::float8_e4m3fn);
+  if (on_gpu()) tensor->dl_tensor.device.device_type = kDLCUDAManaged;
+  const DeviceArray again = runtime.from_dlpack_versioned(lent);
+  EXPECT_EQ(again.type(), original.type());
+  EXPECT_EQ(again.data(), original.data());
+
+  lent = original.to_dlpack_versioned();
+  reinterpret_cast<dlpack::VersionedTensor*>(lent)->major = 2;
+  EXPECT_THAT(error_from([&] { runtime.from_dlpack_versioned(lent); }), HasSubstr("DLPack 2"));
+}
+
 INSTANTIATE_TEST_SUITE_P(Places, DeviceArrays, testing::Values("auto", "pjrt", "gpu"),
                          [](const auto& place) { return place.param; });
 
@@ -131,6 +149,15 @@ TEST_F(ShardedArrays, NeedEnoughDevices) {
 }
 
 using Gpus = Sandbox;
+
+TEST_F(Gpus, TakeAPointerOnAStreamOfTheUsers) {
+  open_fake_driver();
+  const Runtime runtime({.plugins = {fake_plugin("cuda")}});
+  const auto mine = std::make_shared<Array>(Shape{2}, std::vector<float>{1, 2});
+  int stream = 7;
+  const DeviceArray lent = runtime.view(mine->type(), {mine, mine->bytes().data()}, {}, &stream);
+  EXPECT_TRUE(runtime.from_dlpack(lent.to_dlpack(), &stream).to_host() == *mine);
+}
 
 TEST_F(Gpus, GiveTheSizesWhenOutOfMemory) {
   const Function function =

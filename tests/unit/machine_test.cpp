@@ -64,8 +64,7 @@ class Machines : public Sandbox {
   /// Makes this host look like the sparse machine, with NVIDIA's drivers.
   Machine fake_host() {
     set_variable("HWLOC_XMLFILE", xml);
-    for (const char* driver : {"libcuda.so.1", "libnvidia-ml.so.1"})
-      static_cast<void>(SharedLibrary(fs::path(FAKE_DRIVERS) / driver));
+    for (const char* driver : {"libcuda.so.1", "libnvidia-ml.so.1"}) open_fake_driver(driver);
     return Machine::this_host();
   }
 
@@ -123,6 +122,17 @@ TEST_F(Machines, MapRuntimeDevicesUnderCudaVisibleDevices) {
   EXPECT_EQ(machine.find(runtime.device("cuda:1")), 1);
   EXPECT_THAT(error_from([&] { default_stream(machine.devices[0]); }),
               HasSubstr("CUDA_VISIBLE_DEVICES"));
+}
+
+TEST_F(Machines, ListEachMigInstanceOfAGpu) {
+  set_variable("CUDA_VISIBLE_DEVICES", "1,1,2");
+  const Machine machine = fake_host();
+  EXPECT_THAT(each(machine, &Accelerator::cuda_ordinal),
+              ElementsAre(std::nullopt, 0, 1, 2, std::nullopt));
+  EXPECT_EQ(machine.devices[1].pci, "0000:3b:00.0");
+  EXPECT_EQ(machine.devices[2].pci, "0000:3b:00.0");
+  EXPECT_EQ(machine.devices[2].numa_node, 8);
+  EXPECT_FALSE(machine.are_peers(1, 2));
 }
 
 TEST_F(Machines, EnablePeersTwiceAndKeepOneStreamADevice) {

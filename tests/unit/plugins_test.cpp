@@ -157,6 +157,28 @@ TEST_F(Plugins, FindTheCudaOfTheirOwnMajorVersion) {
   EXPECT_THAT(setup.missing_libraries, testing::Contains("libcublas.so.13"));
 }
 
+TEST_F(Plugins, TakeNoLibraryFromAnotherCuda) {
+  add_toolkit("home", 12);
+  add_toolkit("packages/nvidia/cu13", 13);
+  set_variable("CUDA_HOME", folder / "home");
+  write_file(folder / "home/lib/libcusparse.so.12", "");
+  write_file(folder / "home/lib/libcudnn.so.9", "");
+  const fs::path own = write_file(folder / "packages/nvidia/cu13/lib/libcusparse.so.12", "");
+  EXPECT_THAT(plugins::find_cuda(13, std::array{folder / "packages"}, folder).libraries,
+              ElementsAre(own.parent_path() / "libcudart.so.13", own));
+}
+
+TEST_F(Plugins, AreInstalledForTheCudaThatTheMachineRuns) {
+  open_fake_driver();
+  EXPECT_EQ(plugins::backend_to_install("cuda")->name, "cuda13");
+  set_variable("FAKE_CUDA_MAJOR", "7");
+  EXPECT_EQ(plugins::backend_to_install("gpu")->name, "cuda12");
+  set_variable("FAKE_CUDA_MAJOR", "8");
+  set_variable("FAKE_CUDA_VERSION", "12080");
+  EXPECT_EQ(plugins::backend_to_install("cuda")->name, "cuda12");
+  EXPECT_EQ(plugins::backend_to_install("cuda13")->name, "cuda13");
+}
+
 TEST_F(Plugins, RecogniseHardwareByItsFiles) {
   EXPECT_TRUE(amd_gpu_absent(folder) && intel_gpu_absent(folder) && tpu_absent(folder));
   for (const char* node : {"dev/kfd", "dev/dri/renderD128", "dev/accel0"})

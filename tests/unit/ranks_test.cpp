@@ -2,7 +2,6 @@
 #include <mutex>
 #include <thread>
 
-#include "base/shared_library.h"
 #include "support/support.h"
 
 namespace pjrun::test {
@@ -65,7 +64,7 @@ TEST_F(Ranks, ComeFromTheLauncherButNotFromABatchScript) {
 }
 
 TEST_F(Ranks, AreIndependentAndOpenOnlyTheirOwnGpu) {
-  static_cast<void>(SharedLibrary(fs::path(FAKE_DRIVERS) / "libcuda.so.1"));
+  open_fake_driver();
   const Runtime runtime({.plugins = {fake_plugin("cuda")}, .cluster = {.rank = Rank{14, 16, 6}}});
   EXPECT_EQ(runtime.plugins().at(0).platform_version,
             "memory_fraction=1.000000 preallocate=false visible_devices=2, ");
