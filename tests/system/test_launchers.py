@@ -1,4 +1,5 @@
 import json
+import pathlib
 import subprocess
 
 import pytest
@@ -23,10 +24,23 @@ def launch(*words):
     )
 
 
-@pytest.mark.parametrize("join", [False, True])
-def test_four_ranks_open_their_own_gpus_and_may_join(plugin, join):
+def launch_with_slurm(*words):
+    """Its PMIx server has no publish or lookup."""
+    private = ["unshare", "--net", "--pid", "--mount-proc", "--kill-child"]
+    if subprocess.run([*private, "true"], check=False).returncode != 0:
+        pytest.skip("Slurm needs root, to run in a network of its own")
+    command = [*private, pathlib.Path(__file__).with_name("with-slurm"), "srun", "--mpi=pmix"]
+    return subprocess.run(
+        [*command, *words], capture_output=True, text=True, timeout=120, check=False
+    )
+
+
+@pytest.mark.parametrize(
+    ("launcher", "join"), [(launch, False), (launch, True), (launch_with_slurm, True)]
+)
+def test_four_ranks_open_their_own_gpus_and_may_join(plugin, launcher, join):
     script = f'"$0" devices --json --bind --plugin "$1" {"--join" * join} >"$1.$PMIX_RANK"'
-    done = launch("-n", "4", "sh", "-c", script, BUILD / "pjrun", plugin)
+    done = launcher("-n", "4", "sh", "-c", script, BUILD / "pjrun", plugin)
     assert done.returncode == 0, done.stderr
     for rank in range(4):
         report = json.loads(plugin.with_suffix(f".so.{rank}").read_text())
