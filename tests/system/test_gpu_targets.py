@@ -1,6 +1,7 @@
 """JAX's custom calls for GPUs, run on the CPU behind fakes of the plugin and NVIDIA's libraries."""
 
 import collections
+import os
 
 import jax
 import jax.extend.random
@@ -50,8 +51,27 @@ def spectral(square, wide):
     return results
 
 
-def test_small_factorizations_call_no_library(calls_of):
-    assert not calls_of(triangular, samples(["spd 3 6", (3, 6, 8)]))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("PJRUN_RANDOM_PROGRAMS", "100")) // 25))
+def test_random_batches_of_factorizations(calls_of, seed):
+    rng = np.random.default_rng(seed)
+    batch = tuple(rng.integers(1, 4, rng.integers(3)))
+    order, width = rng.integers(1, 9, 2)
+    dtype = [np.float32, np.float64][seed % 2]
+    options = ["left_side", "lower", "transpose_a", "unit_diagonal"]
+    options = {name: bool(rng.integers(2)) for name in options}
+
+    def routines(square, wide, degenerate):
+        right = wide if options["left_side"] else wide.mT
+        solved = lax.linalg.triangular_solve(square / order / 2, right, **options)
+        factors = [(lax.linalg.lu(a), jnp.linalg.qr(a, "complete")) for a in [wide, degenerate]]
+        return solved, factors, triangular(square, wide), jnp.linalg.slogdet(square)
+
+    square, wide = samples([f"spd {' '.join(map(str, batch))} {order}", (*batch, order, width)])
+    # One matrix that is not positive definite must spoil no other.
+    square[(0,) * len(batch)] *= rng.choice([1, -1])
+    degenerate = wide * (rng.random(width) < 0.7) * 10.0 ** rng.integers(-15, 15)
+    with jax.enable_x64(dtype == np.float64):
+        assert not calls_of(routines, [x.astype(dtype) for x in [square, wide, degenerate]])
 
 
 def test_rocm_needs_no_library_at_any_size(calls_of):
