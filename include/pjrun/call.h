@@ -4,7 +4,6 @@
 #include <memory>
 #include <optional>
 #include <span>
-#include <string>
 
 #include "pjrun/api.h"
 #include "pjrun/array.h"
@@ -73,11 +72,6 @@ class PJRUN_API Call {
   void submit();
   /// Does nothing if no run was submitted.
   void wait();
-
-  /// Whether the last run was the replay of a CUDA graph.
-  bool uses_cuda_graph() const noexcept;
-  /// Why not, if a graph was tried.
-  std::string cuda_graph_obstacle() const;
 
   /// `run` for callers that cannot take an exception. Empty on success.
   [[nodiscard]] std::optional<Error> try_run() noexcept;

@@ -95,8 +95,6 @@ struct LoadOptions {
   /// moves its arrays. By default a prepared Call does, unless the model is a bundle or
   /// `compile_new_shapes` is off, and a one-line call does not.
   std::optional<bool> compile_calls;
-  /// Whether such a call on an NVIDIA GPU is replayed as one CUDA graph, where its program allows.
-  bool cuda_graphs = true;
 };
 
 }  // namespace pjrun

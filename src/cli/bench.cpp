@@ -28,8 +28,6 @@ void bench(const CommandLine& line) {
   if (line.json) {
     return print_json({{"engine", to_string(function.engine())},
                        {"device", function.device()},
-                       {"cuda_graph", call.uses_cuda_graph()},
-                       {"cuda_graph_obstacle", call.cuda_graph_obstacle()},
                        {"p50_us", p50},
                        {"p99_us", p99},
                        {"max_us", times.back()},
@@ -39,9 +37,6 @@ void bench(const CommandLine& line) {
   std::println("{} engine on {}, {} calls: p50 {:.3f} us, p99 {:.3f} us, max {:.3f} us",
                to_string(function.engine()), function.device(), times.size(), p50, p99,
                times.back());
-  if (call.uses_cuda_graph()) std::println("Each call is one CUDA graph.");
-  if (const std::string obstacle = call.cuda_graph_obstacle(); !obstacle.empty())
-    std::println("The call is not a CUDA graph: {}.", obstacle);
 }
 
 }  // namespace pjrun::cli

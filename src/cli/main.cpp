@@ -170,8 +170,6 @@ class Parser {
         ->type_name("NAME=LIBRARY:SYMBOL")
         ->allow_extra_args(false);
     command.add_flag("--vjp", line_.load.vjp_order, "Use the VJP that was exported with the model");
-    command.add_flag("!--no-cuda-graphs", line_.load.cuda_graphs,
-                     "Send every run on an NVIDIA GPU through the plugin");
     command.add_flag("--onednn", line_.load.onednn, "Let the PJRT engine use oneDNN");
     command.add_flag_callback(
         "--no-cache", [&] { line_.runtime.cache.enabled = false; },

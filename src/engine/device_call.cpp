@@ -7,13 +7,6 @@
 #include "base/fail.h"
 
 namespace pjrun::engine {
-namespace {
-
-// Each new plan or weight needs a new recording, which costs what dozens of replays gain.
-constexpr std::size_t free_recordings = 8;
-constexpr std::size_t runs_for_a_recording = 100;
-
-}  // namespace
 
 DeviceCall::DeviceCall(const DeviceExecutable& executable, CallMemory memory)
     : executable_(executable),
@@ -26,7 +19,7 @@ DeviceCall::DeviceCall(const DeviceExecutable& executable, CallMemory memory)
 void DeviceCall::use_weight(std::size_t argument, const Value& weight) noexcept {
   Argument& state = arguments_[argument];
   if (state.weight == &weight) return;
-  needs_new_runner_ |= state.weight == nullptr || uses_graph();
+  needs_new_runner_ |= state.weight == nullptr;
   has_new_weights_ = true;
   state.weight = &weight;
   state.placed_weight = nullptr;
@@ -125,37 +118,16 @@ CallPlan DeviceCall::wanted_plan() const {
 void DeviceCall::start_runner() {
   for (std::size_t i = 0; i < arguments_.size(); ++i) settle(i);
   runner_.reset();
-  if (may_record_) start_graph_runner();
-  if (!runner_) {
-    take_code(Launcher::plugin);
-    runner_ = make_pjrt_runner(code_, blocks_->memory());
-  }
-  needs_new_runner_ = false;
-}
-
-void DeviceCall::start_graph_runner() {
-  try {
-    if (++recordings_ > free_recordings + runs_ / runs_for_a_recording)
-      fail(ErrorCode::unimplemented, "its weights or its plan change too often");
-    take_code(Launcher::cuda_graph);
-    for (std::size_t i = 0; i < code_.layout.parameters.size(); ++i) blocks_->pack(i);
-    runner_ = make_graph_runner(code_, blocks_->memory(), executable_.code());
-  } catch (const Error& reason) {
-    may_record_ = false;
-    graph_obstacle_ = reason.what();
-  }
-}
-
-void DeviceCall::take_code(Launcher launcher) {
-  if (CallPlan plan = wanted_plan(); !blocks_ || plan != plan_ || launcher != code_.launcher) {
+  if (CallPlan plan = wanted_plan(); !blocks_ || plan != plan_) {
     blocks_.reset();
-    code_ = launcher == Launcher::cuda_graph ? executable_.graph_code_for(plan)
-                                             : executable_.code_for(plan, may_compile_);
+    code_ = executable_.code_for(plan, may_compile_);
     plan_ = std::move(plan);
     blocks_.emplace(code_.layout, memory_, executable_.code());
     uploads_.resize(code_.layout.parameters.size());
   }
   place_weights();
+  runner_ = make_pjrt_runner(code_, blocks_->memory());
+  needs_new_runner_ = false;
 }
 
 void DeviceCall::place_weights() {
@@ -163,8 +135,8 @@ void DeviceCall::place_weights() {
     if (parameter.source != Source::weight) continue;
     Argument& state = arguments_[parameter.members[0]];
     if (!state.placed_weight) {
-      state.placed_weight = moved_to(std::make_shared<const Value>(*state.weight),
-                                     executable_.code().placement(parameter.members[0]));
+      state.placed_weight =
+          moved_to(std::make_shared<const Value>(*state.weight), code_.code->placement(i));
     }
     blocks_->memory().weights[i] = state.placed_weight;
   }
@@ -203,7 +175,6 @@ void DeviceCall::submit() {
     }
     std::ranges::fill(is_result_on_host_, false);
     runner_->submit(uploads_);
-    ++runs_;
   });
 }
 

@@ -19,10 +19,7 @@ class DeviceCall final : public Instance {
   DeviceCall(const DeviceExecutable& executable, CallMemory memory);
 
   // These change the plan, from the next run on.
-  void allow_compiling() noexcept {
-    may_compile_ = true;
-    may_record_ = executable_.allows_graphs();
-  }
+  void allow_compiling() noexcept { may_compile_ = true; }
   void use_weight(std::size_t argument, const Value& weight) noexcept override;
   void feed_back(std::size_t result, std::size_t argument);
   void leave_on_device(std::size_t result);
@@ -35,9 +32,6 @@ class DeviceCall final : public Instance {
   void fetch(std::size_t result);
   /// Whether its only copy was on the device when a run failed.
   bool is_lost(std::size_t argument) const noexcept { return arguments_[argument].is_lost; }
-
-  bool uses_graph() const noexcept { return runner_ && code_.launcher == Launcher::cuda_graph; }
-  const std::string& graph_obstacle() const noexcept { return graph_obstacle_; }
 
   void submit();
   void wait();
@@ -60,8 +54,6 @@ class DeviceCall final : public Instance {
 
   CallPlan wanted_plan() const;
   void start_runner();
-  void take_code(Launcher launcher);
-  void start_graph_runner();
   void place_weights();
   /// In the plan that the runner follows.
   bool is_fed_back(std::size_t argument) const;
@@ -80,10 +72,6 @@ class DeviceCall final : public Instance {
   std::vector<bool> is_read_;
   std::vector<bool> is_result_on_host_;
   bool may_compile_ = false;
-  bool may_record_ = false;
-  std::string graph_obstacle_;
-  std::size_t runs_ = 0;
-  std::size_t recordings_ = 0;
   bool needs_new_runner_ = true;
   bool has_new_weights_ = false;
 

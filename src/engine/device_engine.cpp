@@ -3,10 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
-#include "array/element_traits.h"
-#include "base/fail.h"
 #include "engine/device_call.h"
-#include "engine/graph_fitness.h"
 
 namespace pjrun::engine {
 namespace {
@@ -63,46 +60,19 @@ std::vector<SharedValue> DeviceExecutable::launch(std::span<const SharedValue> a
 
 LaidOutCode DeviceExecutable::code_for(const CallPlan& plan, bool may_compile) const {
   CallLayout layout = packed_layout(plan, code_->parameter_types(), code_->output_types());
-  if (!may_compile || !compiler_.compile || layout.outputs.empty() || !packs_or_donates(layout))
-    return {plain_layout(plan, code_->parameter_types(), code_->output_types()), Launcher::plugin,
-            code_};
-  return compiled_for(std::move(layout), Launcher::plugin);
-}
+  if (!may_compile || !compiler_ || layout.outputs.empty() || !packs_or_donates(layout))
+    return {plain_layout(plan, code_->parameter_types(), code_->output_types()), code_};
 
-LaidOutCode DeviceExecutable::graph_code_for(const CallPlan& plan) const {
-  CallLayout layout = packed_layout(plan, code_->parameter_types(), code_->output_types());
-  const auto is_narrow = [](const Block& block) {
-    return traits(block.type.element()).is_packed();
-  };
-  if (layout.outputs.empty()) fail(ErrorCode::unimplemented, "it has no results");
-  if (std::ranges::any_of(layout.parameters, is_narrow) ||
-      std::ranges::any_of(layout.outputs, is_narrow))
-    fail(ErrorCode::unimplemented, "it takes or gives elements of less than a byte");
-  // Most unfit programs show it already, which saves a compile.
-  require_recordable(code_->executable());
-  LaidOutCode code = compiled_for(std::move(layout), Launcher::cuda_graph);
-  require_recordable(code.code->executable());
-  return code;
-}
-
-LaidOutCode DeviceExecutable::compiled_for(CallLayout layout, Launcher launcher) const {
   const std::scoped_lock lock(mutex_);
-  const auto known = std::ranges::find_if(compiled_, [&](const LaidOutCode& code) {
-    return code.launcher == launcher && code.layout == layout;
-  });
+  const auto known = std::ranges::find(compiled_, layout, &LaidOutCode::layout);
   if (known != compiled_.end()) {
     compiled_.splice(compiled_.begin(), compiled_, known);
     return *known;
   }
-  DeviceCode::Arrays parameters = arrays_of(layout.parameters);
-  for (const auto& [i, output] : std::views::enumerate(layout.outputs)) {
-    if (launcher == Launcher::cuda_graph && !layout.parameter_fed_by(i))
-      parameters.types.push_back(output.type);
-  }
-  auto code = std::make_shared<const DeviceCode>(compiler_.compile(layout, launcher), device_ids_,
-                                                 std::move(parameters), arrays_of(layout.outputs));
+  auto code = std::make_shared<const DeviceCode>(
+      compiler_(layout), device_ids_, arrays_of(layout.parameters), arrays_of(layout.outputs));
   if (compiled_.size() == max_kept_layouts) compiled_.pop_back();
-  return compiled_.emplace_front(LaidOutCode{std::move(layout), launcher, std::move(code)});
+  return compiled_.emplace_front(LaidOutCode{std::move(layout), std::move(code)});
 }
 
 }  // namespace pjrun::engine

@@ -12,17 +12,13 @@
 namespace pjrun::engine {
 
 /// Compiles the program again, to take and give a layout's blocks.
-struct LayoutCompiler {
-  /// Null where calls must use the code as it was loaded.
-  std::function<pjrt::Executable(const CallLayout& layout, Launcher launcher)> compile;
-  bool allows_graphs = false;
-};
+using LayoutCompiler = std::function<pjrt::Executable(const CallLayout& layout)>;
 
 /// The PJRT engine for code whose arrays live in the plugin's memory: on an accelerator, or
 /// sharded.
 class DeviceExecutable final : public Executable {
  public:
-  /// `device_ids` has the device of each partition.
+  /// `device_ids` has the device of each partition. With no `compiler`, calls use `code` as it is.
   DeviceExecutable(pjrt::Executable code, std::span<const int> device_ids, const Program& program,
                    LayoutCompiler compiler);
 
@@ -35,13 +31,8 @@ class DeviceExecutable final : public Executable {
   const DeviceCode& code() const noexcept { return *code_; }
   /// The best code for the plan, which is compiled only if `may_compile` is set.
   LaidOutCode code_for(const CallPlan& plan, bool may_compile) const;
-  /// Throws if the program is not fit to be a graph.
-  LaidOutCode graph_code_for(const CallPlan& plan) const;
-  bool allows_graphs() const noexcept { return compiler_.allows_graphs; }
 
  private:
-  LaidOutCode compiled_for(CallLayout layout, Launcher launcher) const;
-
   std::shared_ptr<const DeviceCode> code_;
   std::vector<int> device_ids_;
   LayoutCompiler compiler_;

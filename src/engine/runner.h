@@ -12,7 +12,6 @@ namespace pjrun::engine {
 /// Code, and the blocks that it takes and gives.
 struct LaidOutCode {
   CallLayout layout;
-  Launcher launcher = Launcher::plugin;
   std::shared_ptr<const DeviceCode> code;
 };
 
@@ -41,14 +40,5 @@ class Runner {
 
 /// Each run goes through the plugin. Both arguments must outlive it.
 std::unique_ptr<Runner> make_pjrt_runner(const LaidOutCode& code, const BlockMemory& memory);
-
-/// Needed before code for a graph is compiled or loaded.
-void register_end_of_call();
-
-/// Each run is one launch of a CUDA graph, with no plugin between. Its blocks belong to the client
-/// of `loaded`. It runs the code once, on the parameters that are in `memory`, and keeps to those
-/// weights. Throws if the run cannot be recorded.
-std::unique_ptr<Runner> make_graph_runner(const LaidOutCode& code, const BlockMemory& memory,
-                                          const DeviceCode& loaded);
 
 }  // namespace pjrun::engine

@@ -52,10 +52,4 @@ void pivots_to_permutations(void* stream, const std::int32_t* pivots, std::int32
                 count);
 }
 
-void copy_and_signal(void* stream, void* to, const void* from, std::size_t count, void* flag) {
-  // Only the threads of one block can wait for each other.
-  const std::size_t threads = flag != nullptr ? threads_in_a_block : count;
-  launch_kernel("copy_and_signal", stream, threads, to, from, count, threads, flag);
-}
-
 }  // namespace pjrun::kernels

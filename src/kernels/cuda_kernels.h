@@ -17,8 +17,4 @@ void fill_pointers(void* stream, void* pointers, const void* first, std::size_t 
 void pivots_to_permutations(void* stream, const std::int32_t* pivots, std::int32_t* permutations,
                             std::size_t steps, std::size_t size, std::size_t count);
 
-/// Copies `count` pieces of 16 bytes. Then, unless `flag` is null, it sets that to 1, after which
-/// the host sees all that the stream has written. Any of the three may be mapped host memory.
-void copy_and_signal(void* stream, void* to, const void* from, std::size_t count, void* flag);
-
 }  // namespace pjrun::kernels

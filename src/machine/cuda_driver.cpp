@@ -108,14 +108,10 @@ void CudaDriver::enable_peer_access(int from, int to) const {
 
 void* CudaDriver::default_stream(int ordinal) const {
   static PerDevice streams;
-  return streams.get(ordinal, [&](void** stream) { *stream = make_stream(ordinal); });
-}
-
-void* CudaDriver::make_stream(int ordinal) const {
-  const Scope scope(*this, ordinal);
-  void* stream = nullptr;
-  call("cuStreamCreate", &stream, non_blocking_stream);
-  return stream;
+  return streams.get(ordinal, [&](void** stream) {
+    const Scope scope(*this, ordinal);
+    call("cuStreamCreate", stream, non_blocking_stream);
+  });
 }
 
 void CudaDriver::order_streams(int ordinal, void* stream, void* waiting) const {

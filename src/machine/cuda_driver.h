@@ -32,8 +32,6 @@ class CudaDriver {
   bool can_access_peer(int from, int to) const;
   void enable_peer_access(int from, int to) const;
   void* default_stream(int ordinal) const;
-  /// It lasts as long as the process.
-  void* make_stream(int ordinal) const;
   /// Later work on `waiting` starts only after the work that is now on `stream`.
   void order_streams(int ordinal, void* stream, void* waiting) const;
   /// Between any two of host and device memory.

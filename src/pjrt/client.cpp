@@ -13,21 +13,6 @@ void Client::Destroy::operator()(PJRT_Client* client) const noexcept {
   if (!is_inherited()) api->try_call(PJRUN_SLOT(Client_Destroy), {.client = client});
 }
 
-Client::~Client() {
-  const auto lock = hold_off_recordings();
-  client_.reset();
-}
-
-std::shared_mutex& device_wide_waits() {
-  static std::shared_mutex mutex;
-  return mutex;
-}
-
-std::shared_lock<std::shared_mutex> Client::hold_off_recordings() const {
-  if (platform_ != "cuda" || is_inherited()) return {};
-  return std::shared_lock(device_wide_waits());
-}
-
 const Api& Client::api() const {
   if (is_inherited()) {
     fail(ErrorCode::failed_precondition,

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <memory>
-#include <shared_mutex>
 #include <string>
 #include <vector>
 
@@ -19,7 +18,6 @@ class Client {
   Client(const Plugin& plugin, const Attributes& options, std::optional<Exchange> exchange = {});
   Client(const Client&) = delete;
   Client& operator=(const Client&) = delete;
-  ~Client();
 
   const Plugin& plugin() const noexcept { return *plugin_; }
   /// Throws if it is inherited.
@@ -28,9 +26,6 @@ class Client {
   /// using or destroying any of its objects could wait for ever.
   bool is_inherited() const noexcept { return client_.get_deleter().is_inherited(); }
   PJRT_Client* raw() const noexcept { return client_.get(); }
-
-  /// Holds `device_wide_waits`, on a platform that has recordings.
-  std::shared_lock<std::shared_mutex> hold_off_recordings() const;
 
   /// In lower case, and by JAX's name for it.
   const std::string& platform() const noexcept { return platform_; }
@@ -64,10 +59,6 @@ class Client {
   std::vector<PJRT_Device*> raw_devices_;
   std::vector<Device> devices_;
 };
-
-/// A wait for a whole GPU fails while any of its streams is being recorded, and spoils that
-/// recording. So what may wait like that shares this, and a recording holds it alone.
-std::shared_mutex& device_wide_waits();
 
 using SharedClient = std::shared_ptr<const Client>;
 

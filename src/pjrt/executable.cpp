@@ -26,7 +26,6 @@ Padded<PJRT_Program> mlir_program(std::string_view code) {
 Executable Executable::compile(const SharedClient& client, std::string_view program,
                                std::string_view compile_options) {
   const Padded<PJRT_Program> source = mlir_program(program);
-  const auto lock = client->hold_off_recordings();
   const auto reply = client->api().call(PJRUN_SLOT(Client_Compile),
                                         {.client = client->raw(),
                                          .program = &source.value,

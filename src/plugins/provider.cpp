@@ -100,15 +100,4 @@ pjrt::SharedClient Provider::client() const {
   return client_;
 }
 
-pjrt::SharedClient Provider::client_for_graphs() const {
-  const std::scoped_lock lock(mutex_);
-  if (pjrt::SharedClient client = client_for_graphs_.lock()) return client;
-  ClientRecipe recipe = recipe_;
-  recipe.environment.clear();
-  recipe.options["allocator"] = std::string("bfc");
-  pjrt::SharedClient client = recipe.make_client();
-  client_for_graphs_ = client;
-  return client;
-}
-
 }  // namespace pjrun::plugins

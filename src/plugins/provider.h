@@ -48,8 +48,6 @@ class Provider {
   bool is_joined() const noexcept { return cluster_.join && rank_.count > 1 && is_gpu(platform_); }
 
   pjrt::SharedClient client() const;
-  /// A second one for the same GPUs, whose allocator never gives memory back while it lives.
-  pjrt::SharedClient client_for_graphs() const;
 
  private:
   void configure(const std::filesystem::path& plugin, int cuda_major,
@@ -67,7 +65,6 @@ class Provider {
   Rank rank_;
   mutable std::mutex mutex_;
   mutable pjrt::SharedClient client_;
-  mutable std::weak_ptr<const pjrt::Client> client_for_graphs_;
 };
 
 }  // namespace pjrun::plugins

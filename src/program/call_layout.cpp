@@ -42,13 +42,6 @@ std::vector<Block> blocks_of(std::span<const ArrayType> types, bool may_pack, Pi
 
 }  // namespace
 
-std::optional<std::size_t> CallLayout::parameter_fed_by(std::size_t output) const {
-  for (const auto& [i, parameter] : std::views::enumerate(parameters)) {
-    if (parameter.source == Source::result && parameter.output == output) return i;
-  }
-  return std::nullopt;
-}
-
 CallLayout plain_layout(const CallPlan& plan, std::span<const ArrayType> arguments,
                         std::span<const ArrayType> results) {
   CallLayout layout;

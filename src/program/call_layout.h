@@ -1,9 +1,7 @@
 #pragma once
 
 #include <cstddef>
-#include <optional>
 #include <span>
-#include <string_view>
 #include <vector>
 
 #include "pjrun/array.h"
@@ -62,20 +60,8 @@ struct CallLayout {
   std::vector<Parameter> parameters;
   std::vector<Output> outputs;
 
-  /// The parameter that becomes the output on the next run, if there is one.
-  std::optional<std::size_t> parameter_fed_by(std::size_t output) const;
   bool operator==(const CallLayout&) const = default;
 };
-
-/// What runs a layout's code.
-enum class Launcher {
-  plugin,
-  /// After the layout's parameters comes one for each output that is not fed back, to say where
-  /// that is written. The last op is a call of `end_of_call_target` on all the outputs.
-  cuda_graph,
-};
-
-inline constexpr std::string_view end_of_call_target = "pjrun_end_of_call";
 
 /// A block for each array, in order, which is how a program is compiled when it is loaded.
 CallLayout plain_layout(const CallPlan& plan, std::span<const ArrayType> arguments,

@@ -266,15 +266,14 @@ Program Program::fold(std::span<const std::optional<LiftedConstant>> weights,
   return folded;
 }
 
-Program Program::for_call(const CallLayout& layout, Launcher launcher) const {
+Program Program::for_call(const CallLayout& layout) const {
   bytecode::Module module = bytecode::read_module(module_);
   bytecode::wrap(module, plan_wrappers(entry_, {}));
-  bytecode::pack_main(module, layout, launcher);
+  bytecode::pack_main(module, layout);
 
   Program packed = *this;
   packed.module_ = SharedBytes(bytecode::write_module(module));
   packed.is_wrapped_ = true;
-  if (launcher == Launcher::cuda_graph) packed.info_.custom_calls.emplace_back(end_of_call_target);
   return packed;
 }
 

@@ -67,7 +67,7 @@ class Program {
 
   /// The program whose `main` has the layout's blocks in place of its arguments and results. It too
   /// must be specialized, unsharded and not text.
-  Program for_call(const CallLayout& layout, Launcher launcher) const;
+  Program for_call(const CallLayout& layout) const;
 
   /// A copy that compiles to the same code, and keeps neither its file nor its lifted constants
   /// alive.

@@ -65,14 +65,6 @@ void Call::mark_unchanged(const Selector& input) {
 
 void Call::run() { state_->run(); }
 void Call::submit() { state_->submit(); }
-bool Call::uses_cuda_graph() const noexcept {
-  return state_->on_device() != nullptr && state_->on_device()->uses_graph();
-}
-
-std::string Call::cuda_graph_obstacle() const {
-  return state_->on_device() == nullptr ? "" : state_->on_device()->graph_obstacle();
-}
-
 void Call::wait() { state_->wait(); }
 
 std::optional<Error> Call::try_run() noexcept {

@@ -43,7 +43,6 @@ struct Call::State {
   }
   void submit();
   void wait();
-  const engine::DeviceCall* on_device() const noexcept { return on_device_; }
 
  private:
   struct Input {

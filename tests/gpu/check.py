@@ -83,9 +83,8 @@ def median_us(work):
 
 def report(name, mode, ours, theirs):
     time_us = ours["p50_us"]
-    method = "graph" if ours["cuda_graph"] else ours["cuda_graph_obstacle"]
     figures = f"pjrun {time_us:9.1f} us  JAX {theirs:9.1f} us {theirs / time_us:7.2f}x"
-    print(f"{name:16} {mode:13} {figures}  {method}", flush=True)
+    print(f"{name:16} {mode:13} {figures}", flush=True)
 
 
 def compare(name, tolerance, function, *args):
@@ -93,11 +92,7 @@ def compare(name, tolerance, function, *args):
     ours = bench()
     assert ours["device"] == f"{PLATFORM}:0"
     require_expected_results(tolerance)
-    theirs = median_us(lambda: jax.device_get(jitted(*args)))
-    report(name, "host to host", ours, theirs)
-    if ours["cuda_graph"]:
-        report(name, "with no graph", bench("--no-cuda-graphs"), theirs)
-        require_expected_results(tolerance)
+    report(name, "host to host", ours, median_us(lambda: jax.device_get(jitted(*args))))
     ours = bench("--resident")
     require_expected_results(tolerance)
     placed = jax.device_put(args)

@@ -23,7 +23,6 @@ class DefaultDevice : public testing::Test {
   }
 
   const Runtime runtime = Runtime::global();
-  const bool is_cuda = runtime.default_device().platform == "cuda";
   Function twice = runtime.load_from_memory(
       "func.func @main(%x: tensor<1048576xf32>) -> tensor<1048576xf32> {"
       "%y = stablehlo.add %x, %x : tensor<1048576xf32> return %y : tensor<1048576xf32> }");
@@ -39,34 +38,12 @@ TEST_F(DefaultDevice, FeedsACallsOutputBack) {
 
 TEST_F(DefaultDevice, KeepsACallsPromisesOnSeveralThreadsAtOnce) {
   const auto use_randomly = [&](unsigned seed) {
-    const LoadOptions options = {.cuda_graphs = seed % 4 != 0};
-    const Function function = runtime.load("mixed_state.jaxexport", options);
+    const Function function = runtime.load("mixed_state.jaxexport");
     test::RandomCalls calls(function, runtime.load("mixed_state.jaxexport"), seed);
-    calls.play_round();
-    EXPECT_EQ(calls.call().uses_cuda_graph(), is_cuda && options.cuda_graphs)
-        << calls.call().cuda_graph_obstacle();
-    for (int round = 0; round < 3; ++round) calls.play_round();
+    for (int round = 0; round < 4; ++round) calls.play_round();
   };
   std::vector<std::jthread> threads;
   for (unsigned seed = 0; seed < 8; ++seed) threads.emplace_back(use_randomly, seed);
-}
-
-TEST_F(DefaultDevice, StopsRecordingACallWhoseWeightsKeepChanging) {
-  Function add = runtime.load("hundred_leaves.jaxexport");
-  const auto six = [](int value) { return Array({6}, std::vector(6, static_cast<float>(value))); };
-  add.bind(0, six(0));
-  Call call = add.prepare();
-  for (std::size_t leaf = 0; leaf < 100; ++leaf) {
-    call.set_input(leaf + 1, six(0));
-    call.feed_back({.output = leaf, .input = leaf + 1});
-    call.leave_on_device(leaf);
-  }
-  for (int step = 1; step <= 20; ++step) {
-    add.bind(0, six(step));
-    call.run();
-    EXPECT_EQ(call.uses_cuda_graph(), is_cuda && step <= 8) << call.cuda_graph_obstacle();
-  }
-  EXPECT_TRUE(call.copy_output(99) == six(210));
 }
 
 TEST_F(DefaultDevice, KeepsArraysBetweenLaunches) {
@@ -98,7 +75,7 @@ TEST_F(DefaultDevice, ServesSeveralThreads) {
 
 TEST_F(DefaultDevice, IsOnTheMachinesMapAndReservesNoMemory) {
   const Device device = runtime.default_device();
-  if (!is_cuda) GTEST_SKIP() << "it is not a CUDA device";
+  if (device.platform != "cuda") GTEST_SKIP() << "it is not a CUDA device";
   EXPECT_TRUE(Machine::this_host().find(device));
   EXPECT_LT(runtime.memory_usage(device).in_use.value_or(0), 1 << 30);
 }

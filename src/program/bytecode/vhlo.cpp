@@ -214,13 +214,6 @@ AttributeId make_layout(Module& module, const Shape& minor_to_major) {
                      as_text(std::as_bytes(std::span(minor_to_major))));
 }
 
-AttributeId make_operand_alias(Module& module, const Shape& result, std::int64_t operand) {
-  return add_vhlo(module, start(AttributeCode::operand_alias)
-                              .signed_varints(result)
-                              .signed_varint(operand)
-                              .signed_varints({}));
-}
-
 AttributeId make_array(Module& module, const std::vector<AttributeId>& items) {
   return add_vhlo(module, start(AttributeCode::array).indices(items));
 }

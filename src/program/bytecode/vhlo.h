@@ -138,8 +138,6 @@ AttributeId make_integers(Module& module, const Shape& values,
                           const std::optional<Shape>& shape = {});
 AttributeId make_enum(Module& module, AttributeCode code, std::uint64_t value);
 AttributeId make_layout(Module& module, const Shape& minor_to_major);
-/// Says that a custom call's result is in its operand's memory. `result` is empty for an only one.
-AttributeId make_operand_alias(Module& module, const Shape& result, std::int64_t operand);
 AttributeId make_array(Module& module, const std::vector<AttributeId>& items);
 /// The entries must be sorted by name.
 AttributeId make_dictionary(Module& module, const Dictionary& entries);

@@ -77,20 +77,6 @@ Tensor unpack(const Block& block, const Tensor& packed, std::size_t place, const
                     type);
 }
 
-/// The call works in place, so that XLA seldom has an output to copy after it.
-Tensors mark_end(const Tensors& outputs) {
-  Graph& graph = outputs.at(0).graph();
-  Module& module = graph.module();
-  std::vector<AttributeId> aliases;
-  for (std::int64_t i = 0; i < std::ssize(outputs); ++i)
-    aliases.push_back(make_operand_alias(module, outputs.size() == 1 ? Shape{} : Shape{i}, i));
-  Tensors results = custom_call(end_of_call_target, outputs, types_of(outputs));
-  set_property(module, graph.last_op(), "output_operand_aliases", make_array(module, aliases));
-  set_property(module, graph.last_op(), "has_side_effect",
-               make_enum(module, AttributeCode::boolean, 1));
-  return results;
-}
-
 std::vector<TensorType> tensor_types(const Module& module, const std::vector<TypeId>& ids) {
   std::vector<TensorType> types;
   for (const TypeId id : ids) types.push_back(tensor_type(module, id).value());
@@ -99,24 +85,17 @@ std::vector<TensorType> tensor_types(const Module& module, const std::vector<Typ
 
 }  // namespace
 
-void pack_main(Module& module, const CallLayout& layout, Launcher launcher) {
+void pack_main(Module& module, const CallLayout& layout) {
   const FunctionType type = rename_main(module, unpacked_main);
   const std::vector<TensorType> argument_types = tensor_types(module, type.parameters);
   std::vector<TensorType> block_types;
   std::vector<AttributeId> attributes;
-  const auto add_block = [&](const Block& block, std::optional<std::size_t> aliased_output) {
-    block_types.push_back({block.type.shape(), block.type.element()});
-    Dictionary entries;
-    if (aliased_output)
-      entries = {{"tf.aliasing_output", make_int32(module, static_cast<int>(*aliased_output))}};
-    attributes.push_back(make_dictionary(module, entries));
-  };
   for (const CallLayout::Parameter& parameter : layout.parameters) {
-    add_block(parameter,
-              parameter.source == Source::result ? std::optional(parameter.output) : std::nullopt);
-  }
-  for (const auto& [i, output] : std::views::enumerate(layout.outputs)) {
-    if (launcher == Launcher::cuda_graph && !layout.parameter_fed_by(i)) add_block(output, i);
+    block_types.push_back({parameter.type.shape(), parameter.type.element()});
+    Dictionary entries;
+    if (parameter.source == Source::result)
+      entries = {{"tf.aliasing_output", make_int32(module, static_cast<int>(parameter.output))}};
+    attributes.push_back(make_dictionary(module, entries));
   }
 
   std::vector<Op> outside;
@@ -137,7 +116,7 @@ void pack_main(Module& module, const CallLayout& layout, Launcher launcher) {
                                       {make_string(module, unpacked_main)});
     Tensors outputs;
     for (const Block& output : layout.outputs) outputs.push_back(pack(output, results));
-    return launcher == Launcher::cuda_graph ? mark_end(outputs) : outputs;
+    return outputs;
   });
   set_property(module, add_function(module, "main", std::move(body)), "arg_attrs",
                make_array(module, attributes));
