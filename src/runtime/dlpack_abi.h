@@ -13,14 +13,14 @@ inline constexpr std::uint32_t minor_version = 1;
 
 enum Code : std::uint8_t {
   boolean = 6,
-  float8_e3m4,
-  float8_e4m3,
-  float8_e4m3b11fnuz,
-  float8_e4m3fn,
-  float8_e4m3fnuz,
-  float8_e5m2,
-  float8_e5m2fnuz,
-  float8_e8m0fnu,
+  float8_e3m4 = 7,
+  float8_e4m3 = 8,
+  float8_e4m3b11fnuz = 9,
+  float8_e4m3fn = 10,
+  float8_e4m3fnuz = 11,
+  float8_e5m2 = 12,
+  float8_e5m2fnuz = 13,
+  float8_e8m0fnu = 14,
   float4_e2m1fn = 17,
 };
 

@@ -1,6 +1,6 @@
 """Checks and times pjrun on a GPU beside JAX. Usage: check.py KIT [cpu] [-k PATTERN]
 
-KIT is what `make gpu-kit` made. It needs JAX and its CUDA plugin, and uses PyTorch if that is there.
+KIT is what `make gpu-kit` made. It needs JAX and its CUDA plugin, and uses PyTorch if it is there.
 With `cpu`, it rehearses on the CPU.
 """
 

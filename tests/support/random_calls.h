@@ -26,7 +26,6 @@ class RandomCalls {
       outputs_.push_back({.span = call_.output_bytes(i)});
   }
 
-  const Call& call() const { return call_; }
 
   /// Changes the plan, and then runs many times with it.
   void play_round() {

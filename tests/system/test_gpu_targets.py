@@ -16,7 +16,7 @@ FAKES = BUILD / "tests/fakes"
 
 @pytest.fixture
 def calls_of(pjrun, monkeypatch):
-    """Checks a function against JAX on the CPU, and counts the calls of each of NVIDIA's routines."""
+    """Checks a function against JAX on the CPU, and counts the calls of NVIDIA's routines."""
     log = pjrun.folder / "calls"
     log.touch()
     monkeypatch.setenv("LD_LIBRARY_PATH", str(FAKES))
