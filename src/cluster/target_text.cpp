@@ -97,7 +97,8 @@ class TextEncoder {
 
   /// Its fields come out in order of number, and zeros are left out, as protobuf writes them.
   std::string message(std::string_view name, int depth) {
-    if (depth > max_depth) reject("line {}: it nests over {} deep", scanner_.line(), max_depth);
+    if (depth > max_depth)
+      reject("line {}: it nests over {} deep", scanner_.position().line, max_depth);
     std::map<std::uint32_t, std::string> fields;
     while (depth == 0 ? !scanner_.done() : !scanner_.accept("}")) {
       if (scanner_.done()) scanner_.expect("}");
@@ -119,7 +120,8 @@ class TextEncoder {
 
  private:
   void require(bool understood, std::string_view key) const {
-    if (!understood) reject("line {}: {} has a value of the wrong kind", scanner_.line(), key);
+    if (!understood)
+      reject("line {}: {} has a value of the wrong kind", scanner_.position().line, key);
   }
 
   std::string scalar() {

@@ -40,16 +40,15 @@ inline constexpr std::int64_t longest_plain_sum = 512;
 /// XLA adds a product's terms one by one if it has a vector, or no more rows and columns than this.
 inline constexpr std::int64_t largest_side_in_one_chain = 3;
 
-/// What can be told of a program's work without compiling it. Each op counts once. The defaults
-/// are for text, which is not read so closely.
+/// What can be told of a program's work without compiling it. Each op counts once.
 struct Workload {
   double multiply_adds = 0;
   /// Whether it has a long sum that pjrun does not split itself.
-  bool needs_tree_sums = true;
+  bool needs_tree_sums = false;
   bool has_loops = false;
 };
 
-/// What StableHLO, as text or bytecode, says of its `main`.
+/// What a module says of its `main`.
 struct EntryPoint {
   std::vector<EntryValue> parameters;
   std::vector<EntryValue> results;

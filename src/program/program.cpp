@@ -7,6 +7,7 @@
 #include "array/array_format.h"
 #include "base/fail.h"
 #include "base/text.h"
+#include "program/bytecode/functions.h"
 #include "program/bytecode/lift_constants.h"
 #include "program/bytecode/main_function.h"
 #include "program/export_container.h"
@@ -15,9 +16,11 @@
 #include "program/rewrite/for_cpu.h"
 #include "program/rewrite/for_gpu.h"
 #include "program/rewrite/packed_main.h"
+#include "program/rewrite/upgrade.h"
 #include "program/shapes/refine.h"
 #include "program/shapes/solve.h"
-#include "program/text/text_module.h"
+#include "program/shapes/verify.h"
+#include "program/text/parse.h"
 #include "program/tree_path.h"
 
 namespace pjrun {
@@ -107,8 +110,8 @@ Program::Program(const SharedBytes& file, int vjp_order) {
     read_container(file, vjp_order);
   } else if (bytes = plain_text(bytes); text::looks_like_stablehlo(bytes)) {
     info_.format = ProgramFormat::stablehlo_text;
-    module_ = file.share(bytes);
-    entry_ = text::find_main(bytes).entry;
+    read_bytecode(SharedBytes(bytecode::write_module(text::parse_module(bytes))));
+    info_.stablehlo_version = {};
     take_signature_from_main();
   } else {
     reject_foreign(bytes);
@@ -136,8 +139,13 @@ void Program::summarize() {
 
 void Program::read_bytecode(SharedBytes bytes) {
   module_ = std::move(bytes);
-  const bytecode::Module module = bytecode::read_module(module_);
+  is_large_ = module_.view().size() > largest_model_with_constants;
+  bytecode::Module module = bytecode::read_module(module_);
   info_.stablehlo_version = to_string(module.version);
+  const bool was_old = bytecode::upgrade(module);
+  const std::optional<std::string> own_name = bytecode::adopt_as_main(module);
+  if (was_old || own_name) module_ = SharedBytes(bytecode::write_module(module));
+  info_.name = own_name.value_or("main");
   entry_ = bytecode::find_main(module);
 }
 
@@ -161,7 +169,6 @@ void Program::take_signature_from_main() {
         results.size() == 1 ? "result" : std::format("result.{}", outputs.size());
     outputs.push_back({path, path, *result.type, result.dimensions});
   }
-  info_.name = "main";
   info_.signature = {{"argument", std::move(inputs)}, {"result", std::move(outputs)}};
 }
 
@@ -218,10 +225,9 @@ Program Program::specialize(std::string_view platform, std::span<const Shape> in
   // Calling another export leaves symbolic shapes inside, even where the signature has none.
   const bool is_refined =
       info_.has_fixed_shapes && !has_platform_index && !entry_.has_symbolic_shapes_inside;
-  const bool lifts = may_lift_constants && module_.view().size() > largest_model_with_constants &&
-                     info_.format != ProgramFormat::stablehlo_text && info_.device_count == 1;
-  const bool expands = platform != "cpu" && info_.format != ProgramFormat::stablehlo_text &&
-                       (!info_.custom_calls.empty() || may_use("triangular_solve"));
+  const bool lifts = may_lift_constants && is_large_ && info_.device_count == 1;
+  const bool expands =
+      platform != "cpu" && (!info_.custom_calls.empty() || may_use("triangular_solve"));
   if (is_refined && !lifts && !expands) return *this;
 
   std::vector<Leaf> inputs(info_.signature.inputs.begin(), info_.signature.inputs.end());
@@ -234,9 +240,12 @@ Program Program::specialize(std::string_view platform, std::span<const Shape> in
                                                info_.platforms.begin());
   if (!is_refined)
     bytecode::refine(module, used_shapes, has_platform_index ? std::optional(index) : std::nullopt);
+  // An export checks its arguments' shapes itself.
+  if (!is_refined && info_.format != ProgramFormat::jax_export) bytecode::verify(module);
   if (expands) bytecode::expand_for_gpu(module, platform);
 
   Program fixed = *this;
+  fixed.is_large_ = is_large_ && !lifts;
   if (lifts) fixed.constants_ = bytecode::lift_constants(module, least_lifted_bytes);
   fixed.module_ = SharedBytes(bytecode::write_module(module));
   fixed.entry_ = bytecode::find_main(module);
@@ -298,16 +307,10 @@ Lowered Program::lower(const std::optional<Version>& plugin_version,
     fail(ErrorCode::unimplemented,
          "it is sharded and has ordered effects; export it for one device, or without them");
   }
-  const std::vector<Wrapper> wrappers = plan_wrappers(entry_, options);
-  if (info_.format == ProgramFormat::stablehlo_text) {
-    const std::string code = options.for_cpu ? text::rewrite_for_cpu(module_.view(), options)
-                                             : std::string(module_.view());
-    return {is_sharded ? code : text::wrap(code, text::find_main(code), wrappers)};
-  }
   bytecode::Module module = bytecode::read_module(module_);
   if (plugin_version) bytecode::downgrade(module, *plugin_version);
   std::vector<CallSite> call_sites = bytecode::rewrite_for_cpu(module, options);
-  if (!is_sharded && !is_wrapped_) bytecode::wrap(module, wrappers);
+  if (!is_sharded && !is_wrapped_) bytecode::wrap(module, plan_wrappers(entry_, options));
   return {bytecode::write_module(module), std::move(call_sites)};
 }
 

@@ -34,7 +34,7 @@ class Program {
   explicit Program(const SharedBytes& file, int vjp_order = 0);
 
   const ProgramInfo& info() const noexcept { return info_; }
-  /// The StableHLO, as text or bytecode.
+  /// The StableHLO as bytecode, whatever form it came in.
   const SharedBytes& module() const noexcept { return module_; }
 
   /// The inputs that the compiled code takes, in its order.
@@ -59,14 +59,17 @@ class Program {
   Program specialize(std::string_view platform, std::span<const Shape> input_shapes = {},
                      bool may_lift_constants = true) const;
 
+  /// A bundle's code for text has always had its constants inside, and stored bundles must still
+  /// fit.
+  bool lifts_constants_in_bundles() const { return info_.format != ProgramFormat::stablehlo_text; }
+
   /// The program with these inputs built in, along with its lifted constants. It no longer uses
-  /// them. `weights` has an entry for each input. The program must be specialized, unsharded and
-  /// not text.
+  /// them. `weights` has an entry for each input. The program must be specialized and unsharded.
   Program fold(std::span<const std::optional<LiftedConstant>> weights,
                const Folding& folding) const;
 
   /// The program whose `main` has the layout's blocks in place of its arguments and results. It too
-  /// must be specialized, unsharded and not text.
+  /// must be specialized and unsharded.
   Program for_call(const CallLayout& layout) const;
 
   /// A copy that compiles to the same code, and keeps neither its file nor its lifted constants
@@ -88,6 +91,8 @@ class Program {
   ProgramInfo info_;
   std::vector<std::size_t> used_inputs_;
   std::vector<LiftedConstant> constants_;
+  /// Whether its large constants are worth lifting.
+  bool is_large_ = false;
   /// Whether `main` is already as the plugin is to get it.
   bool is_wrapped_ = false;
 };

@@ -46,7 +46,7 @@ struct WrapOptions {
 
 bool has_output_parameter(const ArrayType& result);
 
-/// A function that only calls another. Text and bytecode each know how to write one.
+/// A function that only calls another.
 struct Wrapper {
   /// Types are indices into the original's parameters followed by its results.
   using TypeIndex = std::size_t;

@@ -35,7 +35,7 @@ Program fixed_for(const Program& program, const std::string& platform, const Dim
     reject("it was exported for {}; export it with platforms=[\"{}\"]",
            list_of(program.info().platforms), platform);
   return program.specialize(platform, shapes_for(program.info().signature.inputs, dimensions),
-                            may_lift_constants);
+                            may_lift_constants && program.lifts_constants_in_bundles());
 }
 
 void compile_for_cpu(Runtime::State& runtime, const Program& program, bool native,
@@ -203,7 +203,7 @@ void Runtime::compile_to_c(const std::filesystem::path& model, std::vector<Named
                                               state_->options.on_warning));
         if (has_weights) {
           if (!FoldedWeights::can_fold(fixed))
-            reject("weights fold only into bytecode and jax.export files for one device");
+            reject("weights fold only into a program for one device");
           fixed = folded.fold({fixed, state_->registry.select("cpu"), options, state_->options,
                                state_->cache, /*runs_here=*/false, /*self_contained=*/true},
                               /*has_other_shapes=*/false);

@@ -86,8 +86,7 @@ EncodedOptions pjrt_options(const CompileRequest& request, const std::vector<int
 
 bool may_improve_pjrt_code(const CompileRequest& request) {
   const ProgramInfo& info = request.program.info();
-  return info.format != ProgramFormat::stablehlo_text && info.device_count == 1 &&
-         request.device.platform() == "cpu" && !request.options.onednn &&
+  return info.device_count == 1 && request.device.platform() == "cpu" && !request.options.onednn &&
          processor_name == "x86_64" &&
          plugins::is_tested_plugin(request.device.provider->recipe().plugin);
 }

@@ -63,10 +63,6 @@ class Compiler {
  private:
   bool on_cpu() const { return provider_.platform() == "cpu"; }
 
-  const std::vector<std::string>& custom_calls() const {
-    return request_.program.info().custom_calls;
-  }
-
   int thread_count() const {
     const auto named = parse_number<int>(environment_variable("PJRT_NPROC").value_or(""));
     return std::max(named.value_or(request_.runtime.cpu.thread_count.value_or(available_cores())),
@@ -77,17 +73,6 @@ class Compiler {
   std::string direct_obstacle() const {
     if (!on_cpu()) return "it runs only on the CPU";
     if (request_.program.info().device_count > 1) return "it runs only on one device";
-    const auto needs_handler = [](const std::string& target) { return !is_xla_target(target); };
-    if (request_.program.info().format == ProgramFormat::stablehlo_text &&
-        std::ranges::any_of(custom_calls(), needs_handler)) {
-      return "it takes custom calls only in bytecode and jax.export files";
-    }
-    // There XLA's loops would skip the padding and add in one chain, unlike JAX.
-    if (request_.options.engine == Engine::automatic &&
-        request_.program.info().format == ProgramFormat::stablehlo_text &&
-        request_.program.may_use("stablehlo.convolution")) {
-      return "it is tried for convolutions only in bytecode and jax.export files";
-    }
     const engine::Interface interface(request_.program);
     for (const auto* types : {&interface.arguments, &interface.results}) {
       for (const ArrayType& type : *types) {

@@ -17,10 +17,7 @@ class FoldedWeights {
 
   const WeightSet& weights() const noexcept { return weights_; }
 
-  static bool can_fold(const Program& program) {
-    return program.info().format != ProgramFormat::stablehlo_text &&
-           program.info().device_count == 1;
-  }
+  static bool can_fold(const Program& program) { return program.info().device_count == 1; }
 
   /// The request's program with them built in. It runs what depends on them alone, on that device.
   /// One thread at a time may call it.

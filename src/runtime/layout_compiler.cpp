@@ -14,7 +14,6 @@ engine::LayoutCompiler make_layout_compiler(std::shared_ptr<const Runtime::State
     return std::ranges::all_of(kinds, &std::string::empty);
   };
   if (!plugins::is_gpu(request.device.platform()) || program.info().device_count > 1 ||
-      program.info().format == ProgramFormat::stablehlo_text ||
       !on_device(program.argument_memory_kinds()) || !on_device(program.result_memory_kinds()))
     return nullptr;
 

@@ -32,7 +32,8 @@ void Recipe::fold(WeightSet values) {
 }
 
 std::shared_ptr<Function::State> Recipe::compile(std::span<const Shape> input_shapes) const {
-  Program fixed = program.specialize(device.platform(), input_shapes);
+  Program fixed = program.specialize(device.platform(), input_shapes,
+                                     !bundle || program.lifts_constants_in_bundles());
   if (folded)
     fixed = folded->fold({fixed, device, options, runtime->options, runtime->cache},
                          !program.info().has_fixed_shapes);

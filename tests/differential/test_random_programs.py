@@ -15,8 +15,6 @@ COUNT = int(os.environ.get("PJRUN_RANDOM_PROGRAMS", 200))
 
 # A program may be refused for these reasons alone. docs/limits.md has them.
 DIRECT_REFUSALS = ["only on one device", "state of its own"]
-DIRECT_TEXT_REFUSALS = ["custom calls only in bytecode", "Fft is not implemented", "KeyValueSort"]
-TEXT_REFUSALS = ["'stablehlo.fma' is unknown", "hex data size is invalid"]
 
 # Every op that JAX emits for the CPU, apart from those of effects, which have no values to check,
 # and those that need a symbolic padding, which test_symbolic_shapes.py has.
@@ -35,11 +33,8 @@ JAX_OPS = """
 """
 
 
-def is_known_refusal(message, form, engine):
-    reasons = DIRECT_REFUSALS if engine == "direct" else []
-    if form == "text":
-        reasons = [*reasons, *TEXT_REFUSALS, *(DIRECT_TEXT_REFUSALS if engine == "direct" else [])]
-    return any(reason in message for reason in reasons)
+def is_known_refusal(message, engine):
+    return engine == "direct" and any(reason in message for reason in DIRECT_REFUSALS)
 
 
 def fault_in(pjrun, program, engines):
@@ -50,7 +45,7 @@ def fault_in(pjrun, program, engines):
         options = ["--expect", "expected.npz", "--tolerance", 0, "--engine", engine, "--no-cache"]
         with jax.enable_x64():
             done = pjrun.run(case.model, case.args, *options)
-        if done.returncode != 0 and not is_known_refusal(done.stderr, program.form, engine):
+        if done.returncode != 0 and not is_known_refusal(done.stderr, engine):
             return engine, done.stderr
     return None
 

@@ -57,12 +57,9 @@ Array tensor_value(const Module& module, AttributeId id) {
 }
 
 std::int64_t integer_value(const Module& module, AttributeId id) {
-  constexpr std::uint64_t builtin_integer = 8;
-  if (code_of(module.attributes[id], "builtin") == builtin_integer) {
-    Decoder fields(module.attributes[id].bytes);
-    fields.varint();  // Its code.
-    fields.varint();  // Its type.
-    return fields.signed_varint();
+  if (auto fields = try_open(module, id, BuiltinCode::integer)) {
+    fields->varint();  // Its type.
+    return fields->signed_varint();
   }
   for (const AttributeCode code :
        {AttributeCode::comparison_direction, AttributeCode::fft_type, AttributeCode::transpose}) {
@@ -75,6 +72,15 @@ std::int64_t integer_value(const Module& module, AttributeId id) {
 Shape integers_value(const Module& module, AttributeId id) {
   const Array values = cast(tensor_value(module, id), ElementType::int64);
   return {values.values<std::int64_t>().begin(), values.values<std::int64_t>().end()};
+}
+
+AttributeId make_booleans(Module& module, std::string_view flags, const Shape& shape) {
+  std::string bits((flags.size() + 7) / 8, 0);
+  for (std::size_t i = 0; i < flags.size(); ++i)
+    bits[i / 8] = static_cast<char>(bits[i / 8] | (flags[i] != 0 ? 1 : 0) << i % 8);
+  // One that stands for all has every bit set.
+  if (flags.size() == 1 && flags[0] != 0) bits = "\xff";
+  return make_tensor(module, make_tensor_type(module, {shape, ElementType::boolean}), bits);
 }
 
 AttributeId make_integers(Module& module, const Shape& values, const std::optional<Shape>& shape) {

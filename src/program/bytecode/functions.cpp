@@ -1,5 +1,7 @@
 #include "program/bytecode/functions.h"
 
+#include <map>
+
 #include "base/text.h"
 #include "program/bytecode/properties.h"
 
@@ -14,7 +16,32 @@ std::size_t index_of_main(const Module& module) {
     if (name == "main" && op.regions.size() == 1) return i;
     others.push_back(printable(name));
   }
-  reject("it has no function named main; it has {}", list_of(others));
+  reject("it has no function named main, nor one public function to run in its place; it has {}",
+         list_of(others));
+}
+
+std::optional<std::string> adopt_as_main(Module& module) {
+  std::map<std::string_view, Op*> candidates;
+  for (Op& op : module.body()) {
+    if (!op.is("func_v1")) continue;
+    const Properties properties(module, op);
+    if (properties.text("sym_name") == "main") return std::nullopt;
+    if (properties.text("sym_visibility") != "private")
+      candidates.emplace(properties.text("sym_name"), &op);
+  }
+  // A function is public unless it says otherwise, so helpers are told by their being called.
+  walk(module.top, [&](const Op& op) {
+    const Properties properties(module, op);
+    if (op.is("call_v1")) candidates.erase(properties.text("callee"));
+    if (base_name(op) == "composite") candidates.erase(properties.text("decomposition"));
+    if (base_name(op) != "custom_call") return;
+    for (const AttributeId called : array_value(module, properties["called_computations"]))
+      candidates.erase(string_value(module, called));
+  });
+  if (candidates.size() != 1) return std::nullopt;
+  const auto& [name, function] = *candidates.begin();
+  set_property(module, *function, "sym_name", make_string(module, "main"));
+  return std::string(name);
 }
 
 FunctionType type_of(const Module& module, const Op& function) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -18,6 +20,9 @@ struct FunctionType {
 };
 
 std::size_t index_of_main(const Module& module);
+/// Where there is no `main`, gives that name to the one public function that nothing calls. Returns
+/// its old name if it did.
+std::optional<std::string> adopt_as_main(Module& module);
 FunctionType type_of(const Module& module, const Op& function);
 /// Makes `main` private under another name, so that a new one can call it. Gives its type.
 FunctionType rename_main(Module& module, std::string_view name);

@@ -19,15 +19,28 @@ AttributeId Module::add_attribute(std::string_view dialect, std::string bytes) {
   return append(attributes, {dialect, true, keep(std::move(bytes))});
 }
 
-TypeId Module::add_type(std::string bytes, std::string_view dialect) {
+AttributeId Module::add_text_attribute(std::string_view text) {
+  return append(attributes, {"builtin", false, keep(std::string(text) + '\0')});
+}
+
+TypeId Module::add_type(std::string_view bytes, std::string_view dialect) {
+  return find_or_add_type({dialect, true, bytes});
+}
+
+TypeId Module::add_text_type(std::string_view text) {
+  return find_or_add_type({"builtin", false, std::string(text) + '\0'});
+}
+
+TypeId Module::find_or_add_type(Entry type) {
   if (type_ids_.empty()) {
     for (TypeId id = 0; id < types.size(); ++id)
       type_ids_.emplace(std::pair(types[id].dialect, types[id].bytes), id);
   }
-  if (const auto known = type_ids_.find({dialect, bytes}); known != type_ids_.end())
+  if (const auto known = type_ids_.find({type.dialect, type.bytes}); known != type_ids_.end())
     return known->second;
-  const TypeId id = append(types, {dialect, true, keep(std::move(bytes))});
-  type_ids_.emplace(std::pair(dialect, types[id].bytes), id);
+  type.bytes = keep(std::string(type.bytes));
+  const TypeId id = append(types, type);
+  type_ids_.emplace(std::pair(type.dialect, type.bytes), id);
   return id;
 }
 

@@ -99,10 +99,15 @@ struct Module {
   std::uint32_t add_string(std::string_view text);
   AttributeId add_attribute(std::string_view dialect, std::string bytes);
   /// An equal type is reused.
-  TypeId add_type(std::string bytes, std::string_view dialect = "vhlo");
+  TypeId add_type(std::string_view bytes, std::string_view dialect = "vhlo");
+  /// These take MLIR text, which only a plugin reads.
+  AttributeId add_text_attribute(std::string_view text);
+  TypeId add_text_type(std::string_view text);
   ValueId add_value(TypeId type);
 
  private:
+  TypeId find_or_add_type(Entry type);
+
   std::deque<std::string> kept_;
   std::map<std::pair<std::string_view, std::string_view>, TypeId> type_ids_;
 };

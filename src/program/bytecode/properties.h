@@ -8,7 +8,7 @@
 
 #include "program/bytecode/vhlo.h"
 
-// An op's attributes by name. Bytecode stores only their order, so a table here names them.
+// An op's attributes by name.
 
 namespace pjrun::bytecode {
 

@@ -11,13 +11,6 @@ namespace {
 
 using enum ElementType;
 
-enum BuiltinCode : std::uint64_t {
-  builtin_dictionary = 1,
-  builtin_string = 2,
-  builtin_symbol = 4,
-  builtin_name_location = 14,
-};
-
 constexpr auto element_codes = std::to_array<std::pair<ElementType, std::uint64_t>>({
     {boolean, 0},        {bfloat16, 2},         {float16, 3},          {float32, 4},
     {float64, 5},        {float8_e4m3fn, 6},    {float8_e5m2, 7},      {int4, 10},
@@ -28,29 +21,12 @@ constexpr auto element_codes = std::to_array<std::pair<ElementType, std::uint64_
     {float4_e2m1fn, 37}, {float8_e8m0fnu, 40},
 });
 
-std::optional<Decoder> fields_of(const Entry& entry, std::string_view dialect, std::uint64_t code) {
-  if (code_of(entry, dialect) != code) return std::nullopt;
-  Decoder fields(entry.bytes);
-  fields.varint();
-  return fields;
-}
-
-std::optional<Decoder> try_open_builtin(const Module& module, AttributeId id, BuiltinCode code) {
-  return fields_of(module.attributes[id], "builtin", code);
-}
-
 std::optional<Decoder> open_any_tensor(const Entry& type) {
-  constexpr std::uint64_t builtin_tensor = 13;
-  if (auto fields = fields_of(type, "builtin", builtin_tensor)) return fields;
+  if (auto fields = fields_of(type, "builtin", builtin_tensor_code)) return fields;
   return fields_of(type, "vhlo", static_cast<std::uint64_t>(TypeCode::tensor));
 }
 
-template <class Code>
-Encoder start(Code code) {
-  Encoder out;
-  out.varint(static_cast<std::uint64_t>(code));
-  return out;
-}
+}  // namespace
 
 AttributeId add_vhlo(Module& module, const Encoder& encoded) {
   return module.add_attribute("vhlo", encoded.bytes());
@@ -64,7 +40,12 @@ TypeId make_element_type(Module& module, ElementType element) {
   return module.add_type(start(second_for(element_codes, element).value()).bytes());
 }
 
-}  // namespace
+std::optional<Decoder> fields_of(const Entry& entry, std::string_view dialect, std::uint64_t code) {
+  if (code_of(entry, dialect) != code) return std::nullopt;
+  Decoder fields(entry.bytes);
+  fields.varint();
+  return fields;
+}
 
 std::optional<std::uint64_t> code_of(const Entry& entry, std::string_view dialect) {
   if (!entry.is_binary || entry.dialect != dialect) return std::nullopt;
@@ -107,21 +88,14 @@ void set_properties(Module& module, Op& op, std::span<const AttributeId> propert
 }
 
 std::string_view string_value(const Module& module, AttributeId id) {
-  if (auto symbol = try_open_builtin(module, id, builtin_symbol))
-    id = next_attribute(module, *symbol);
-  std::optional<Decoder> fields = try_open_builtin(module, id, builtin_string);
+  if (auto symbol = try_open(module, id, BuiltinCode::symbol)) id = next_attribute(module, *symbol);
+  std::optional<Decoder> fields = try_open(module, id, BuiltinCode::string);
   if (!fields) fields = open(module, id, AttributeCode::string);
   return module.strings[fields->index(module.strings.size())];
 }
 
 std::vector<AttributeId> array_value(const Module& module, AttributeId id) {
   return open(module, id, AttributeCode::array).indices(module.attributes.size());
-}
-
-std::optional<std::string_view> location_name(const Module& module, AttributeId id) {
-  std::optional<Decoder> fields = try_open_builtin(module, id, builtin_name_location);
-  if (!fields) return std::nullopt;
-  return string_value(module, next_attribute(module, *fields));
 }
 
 std::optional<ElementType> element_type(const Module& module, TypeId id) {
@@ -153,7 +127,7 @@ void set_shape(Module& module, ValueId value, const Shape& shape) {
 }
 
 Dictionary dictionary_value(const Module& module, AttributeId id) {
-  std::optional<Decoder> fields = try_open_builtin(module, id, builtin_dictionary);
+  std::optional<Decoder> fields = try_open(module, id, BuiltinCode::dictionary);
   if (!fields) fields = open(module, id, AttributeCode::dictionary);
   Dictionary entries(fields->count());
   for (auto& [name, value] : entries) {
@@ -226,12 +200,10 @@ AttributeId make_dictionary(Module& module, const Dictionary& entries) {
 }
 
 AttributeId make_op_attributes(Module& module, const Dictionary& entries) {
-  Encoder out = start(builtin_dictionary);
+  Encoder out = start(BuiltinCode::dictionary);
   out.varint(entries.size());
-  for (const auto& [name, value] : entries) {
-    const std::string key = start(builtin_string).varint(module.add_string(name)).bytes();
-    out.varint(module.add_attribute("builtin", key)).varint(value);
-  }
+  for (const auto& [name, value] : entries)
+    out.varint(make_builtin_string(module, name)).varint(value);
   return module.add_attribute("builtin", out.bytes());
 }
 
@@ -241,6 +213,15 @@ AttributeId make_type_attribute(Module& module, TypeId type) {
 
 AttributeId make_tensor(Module& module, TypeId type, std::string_view data) {
   return add_vhlo(module, start(AttributeCode::tensor).varint(type).blob(data));
+}
+
+AttributeId make_result_accuracy(Module& module, std::uint64_t absolute_bits,
+                                 std::uint64_t relative_bits, std::uint64_t ulps,
+                                 AttributeId mode) {
+  Encoder out = start(AttributeCode::result_accuracy);
+  for (const std::uint64_t bits : {absolute_bits, relative_bits, ulps})
+    out.signed_varint(static_cast<std::int64_t>(bits));
+  return add_vhlo(module, out.varint(mode));
 }
 
 Op& Builder::add(std::string_view name, std::vector<ValueId> operands,

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "pjrun/array.h"
+#include "program/bytecode/builtin.h"
 #include "program/bytecode/encoding.h"
 #include "program/bytecode/module.h"
 
@@ -27,10 +28,15 @@ enum class AttributeCode : std::uint64_t {
   real = 8,
   integer = 9,
   operand_alias = 10,
+  precision = 11,
+  rng_algorithm = 12,
+  rng_distribution = 13,
   string = 14,
   tensor = 15,
   transpose = 16,
   type = 17,
+  result_accuracy_mode = 19,
+  result_accuracy = 20,
   sub_axis = 21,
   axis_reference = 22,
   mesh_axes_groups = 23,
@@ -44,12 +50,18 @@ enum class TypeCode : std::uint64_t {
   index = 9,
   tensor = 20,
   token = 22,
+  tuple = 23,
   none = 33,
+  tensor_float32 = 34,
+  float6_e2m3fn = 38,
+  float6_e3m2fn = 39,
   future = 42,
 };
 
 /// An entry's first number says what it is. Empty for another dialect's entry.
 std::optional<std::uint64_t> code_of(const Entry& entry, std::string_view dialect = "vhlo");
+/// What follows that number, if the entry has this dialect and code.
+std::optional<Decoder> fields_of(const Entry& entry, std::string_view dialect, std::uint64_t code);
 
 /// The attribute's fields, or nothing if it is of another kind.
 std::optional<Decoder> try_open(const Module& module, AttributeId id, AttributeCode code);
@@ -69,8 +81,6 @@ void set_properties(Module& module, Op& op, std::span<const AttributeId> propert
 /// Takes VHLO's strings, and the builtin dialect's strings and symbol references.
 std::string_view string_value(const Module& module, AttributeId id);
 std::vector<AttributeId> array_value(const Module& module, AttributeId id);
-/// The name in a location such as loc("x").
-std::optional<std::string_view> location_name(const Module& module, AttributeId id);
 
 struct TensorType {
   Shape shape;  ///< A dynamic dimension is negative.
@@ -127,6 +137,16 @@ Array tensor_value(const Module& module, AttributeId id);
 std::int64_t integer_value(const Module& module, AttributeId id);
 Shape integers_value(const Module& module, AttributeId id);
 
+/// Begins an entry's bytes.
+template <class Code>
+Encoder start(Code code) {
+  Encoder out;
+  out.varint(static_cast<std::uint64_t>(code));
+  return out;
+}
+AttributeId add_vhlo(Module& module, const Encoder& encoded);
+
+TypeId make_element_type(Module& module, ElementType element);
 TypeId make_tensor_type(Module& module, const TensorType& type);
 TypeId make_function_type(Module& module, const std::vector<TypeId>& parameters,
                           const std::vector<TypeId>& results);
@@ -146,6 +166,11 @@ AttributeId make_op_attributes(Module& module, const Dictionary& entries);
 AttributeId make_type_attribute(Module& module, TypeId type);
 /// `data` holds every element, or one for all of them. Not for booleans, which VHLO packs.
 AttributeId make_tensor(Module& module, TypeId type, std::string_view data);
+/// `flags` has a byte for every element, or one for all of them.
+AttributeId make_booleans(Module& module, std::string_view flags, const Shape& shape);
+/// The two tolerances are given as the bits of a float64.
+AttributeId make_result_accuracy(Module& module, std::uint64_t absolute_bits,
+                                 std::uint64_t relative_bits, std::uint64_t ulps, AttributeId mode);
 
 /// Appends VHLO ops to a list.
 class Builder {

@@ -45,7 +45,7 @@ Workload measure_workload(const Module& module) {
     return total;
   };
   const auto shape = [&](ValueId value) { return shape_of(module, value).value_or(Shape()); };
-  Workload workload = {.needs_tree_sums = false};
+  Workload workload;
   walk(module.top, [&](const Op& op) {
     workload.has_loops |= op.is("while_v1");
     if (op.results.empty() || op.operands.size() < 2) return;

@@ -5,11 +5,11 @@
 #include <cfloat>
 #include <cmath>
 #include <numbers>
-#include <set>
 
 #include "array/element_traits.h"
 #include "base/code_table.h"
 #include "base/text.h"
+#include "program/bytecode/op_table.h"
 #include "program/rewrite/fused_multiply_add.h"
 #include "program/rewrite/logarithms.h"
 #include "program/rewrite/replica_groups.h"
@@ -18,32 +18,7 @@
 namespace pjrun::bytecode {
 namespace {
 
-/// The tables below are complete from `oldest_target` up to `newest_known`.
-constexpr Version oldest_target = {1, 13, 0};
-constexpr Version newest_known = {1, 27, 4};
 constexpr Version mesh_groups_since = {1, 16, 0};
-
-// The ops that were current in `oldest_target`, and the older ones that pjrun's rewrites write.
-constexpr std::string_view baseline_ops =
-    "abs_v1 add_v1 after_all_v1 all_gather_v2 all_reduce_v2 all_to_all_v2 and_v1 atan2_v1 "
-    "batch_norm_grad_v1 batch_norm_inference_v1 batch_norm_training_v1 bitcast_convert_v1 "
-    "broadcast_in_dim_v1 broadcast_v1 call_v1 case_v1 cbrt_v2 ceil_v1 cholesky_v1 clamp_v1 "
-    "collective_broadcast_v1 collective_permute_v1 compare_v1 complex_v1 composite_v1 "
-    "concatenate_v1 constant_v1 convert_v1 convolution_v1 cosine_v2 count_leading_zeros_v1 "
-    "create_token_v1 custom_call_v1 divide_v1 dot_general_v2 dot_v1 dynamic_broadcast_in_dim_v1 "
-    "dynamic_conv_v2 dynamic_gather_v2 dynamic_iota_v1 dynamic_pad_v1 dynamic_reshape_v1 "
-    "dynamic_slice_v1 dynamic_update_slice_v1 einsum_v1 exponential_minus_one_v2 exponential_v2 "
-    "fft_v1 floor_v1 func_v1 gather_v2 get_dimension_size_v1 get_tuple_element_v1 if_v1 imag_v1 "
-    "infeed_v1 iota_v1 is_finite_v1 log_plus_one_v2 log_v2 logistic_v2 map_v1 maximum_v1 "
-    "minimum_v1 multiply_v1 negate_v1 not_v1 optimization_barrier_v1 or_v1 outfeed_v1 pad_v1 "
-    "partition_id_v1 popcnt_v1 power_v1 real_dynamic_slice_v1 real_v1 recv_v2 "
-    "reduce_precision_v1 reduce_scatter_v1 reduce_v1 reduce_window_v1 remainder_v1 replica_id_v1 "
-    "reshape_v1 return_v1 reverse_v1 rng_bit_generator_v1 rng_v1 round_nearest_afz_v1 "
-    "round_nearest_even_v1 rsqrt_v2 scatter_v2 select_and_scatter_v1 select_v1 send_v2 "
-    "set_dimension_size_v1 shift_left_v1 shift_right_arithmetic_v1 shift_right_logical_v1 sign_v1 "
-    "sine_v2 slice_v1 sort_v1 sqrt_v2 subtract_v1 tan_v2 tanh_v2 torch_index_select_v1 "
-    "transpose_v1 triangular_solve_v1 tuple_v1 unary_einsum_v1 uniform_dequantize_v1 "
-    "uniform_quantize_v1 while_v1 xor_v1 cosine_v1 log_v1 sine_v1 sqrt_v1";
 
 /// Computes the op's one result.
 using Expansion = Tensor (*)(const Tensors& operands, const std::vector<AttributeId>& properties);
@@ -132,14 +107,12 @@ bool is_unset(const Module& module, AttributeId id) {
 
 class Downgrader {
  public:
-  Downgrader(Module& module, const Version& target) : module_(module), target_(target) {
-    for (const std::string_view name : split(baseline_ops, " ")) baseline_.insert(name);
-  }
+  Downgrader(Module& module, const Version& target) : module_(module), target_(target) {}
 
   void run() {
     if (target_ < mesh_groups_since) expand_mesh_replica_groups(module_);
     rewrite_ops(module_, [this](Graph& graph, Op& op) { return rewrite(graph, op); });
-    if (target_ <= newest_known) {
+    if (target_ <= newest_known_version) {
       refuse_codes_past(module_.attributes, static_cast<std::uint64_t>(AttributeCode::mesh),
                         "attribute");
       refuse_codes_past(module_.types, static_cast<std::uint64_t>(TypeCode::future), "type");
@@ -183,11 +156,14 @@ class Downgrader {
 
   /// The rule that the op needs, if any.
   const Rule* rule_for(const Op& op) const {
-    if (op.dialect != "vhlo" || baseline_.contains(op.name)) return nullptr;
+    if (op.dialect != "vhlo") return nullptr;
+    const OpDefinition* definition = find_definition(op.name);
+    if (definition != nullptr && definition->age != OpAge::newer) return nullptr;
     const auto rule = std::ranges::find(rules(), op.name, &Rule::name);
     if (rule != rules().end()) return rule->since > target_ ? &*rule : nullptr;
     // Only a plugin newer than the tables can know an op that they lack.
-    if (target_ <= newest_known && module_.version > oldest_target) refuse(printable(op.name));
+    if (target_ <= newest_known_version && module_.version > baseline_version)
+      refuse(printable(op.name));
     return nullptr;
   }
 
@@ -201,7 +177,6 @@ class Downgrader {
 
   Module& module_;
   Version target_;
-  std::set<std::string_view> baseline_;
 };
 
 }  // namespace

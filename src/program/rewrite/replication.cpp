@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "program/call_site.h"
-#include "program/replicated_sharding.h"
 #include "program/rewrite/tensor_ops.h"
 
 namespace pjrun::bytecode {
@@ -19,8 +19,10 @@ Tensor replicated(const Tensor& x) {
           {"backend_config", make_string(module, "")},
           {"operand_layouts", none},
           {"result_layouts", none}});
-  set_frontend_attributes(module, call,
-                          {{{sharding_attribute, replicated_sharding(x.shape().size())}}});
+  // Shardy takes a call with this attribute as a constraint that gives every device the whole array.
+  const std::string sharding = std::format("#sdy.sharding_per_value<[<mesh<[]>, [{}]>]>",
+                                           join(std::vector(x.shape().size(), "{}"), ", "));
+  set_frontend_attributes(module, call, {{{"xla.sdy.sharding", sharding}}});
   return result;
 }
 
