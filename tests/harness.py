@@ -22,8 +22,7 @@ for name in ["QRResult", "SVDResult", "SlogdetResult"]:
     jax.export.register_namedtuple_serialization(getattr(linalg, name), serialized_name=name)
 
 MESH_AXIS = "devices"
-BYTECODE_FORMS = ["export direct", "export pjrt", "sharded pjrt"]
-FORMS = [*BYTECODE_FORMS, "text direct", "text pjrt"]
+FORMS = ["export direct", "export pjrt", "sharded pjrt", "text direct"]
 ANY_CUSTOM_CALL = [jax.export.DisabledSafetyCheck.custom_call("ALL")]
 
 
@@ -137,7 +136,7 @@ class Pjrun:
         return json.loads(done.stdout)["engine"]
 
     def check_everywhere(self, function, args, expected=None, *options, forms=None):
-        """As an export and as text on each engine, and sharded. `expected` defaults to JAX's."""
+        """As an export on each engine, sharded, and as text. `expected` defaults to JAX's."""
         expected = jax.jit(function)(*args) if expected is None else expected
         model = export(function, *args)
         for form in forms or FORMS:

@@ -5,7 +5,6 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
-from harness import BYTECODE_FORMS
 from jax import lax
 from plain_c import check_emitted_c
 
@@ -51,9 +50,8 @@ def exactly(function, args):
 @pytest.mark.parametrize("name", [*PRODUCTS, *CONVOLUTIONS])
 def test_stays_accurate(pjrun, name):
     function, *args = (PRODUCTS | CONVOLUTIONS)[name]
-    forms = None if name in PRODUCTS else [*BYTECODE_FORMS, "text auto"]
     with jax.enable_x64():
-        pjrun.check_everywhere(function, args, exactly(function, args), forms=forms)
+        pjrun.check_everywhere(function, args, exactly(function, args))
 
 
 def test_text_in_the_generic_form(pjrun):

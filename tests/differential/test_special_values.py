@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
-from harness import BYTECODE_FORMS, export, export_as_the_next_jax, samples
+from harness import export, export_as_the_next_jax, samples
 from jax import lax
 
 ENGINES = ["direct", "pjrt"]
@@ -68,7 +68,7 @@ def test_cholesky_of_nan(pjrun, order, dtype):
     batch = np.stack([samples([f"spd {order}"])[0].astype(dtype)] * (len(places) + 1))
     for matrix, place in zip(batch, places, strict=False):
         matrix[place] = np.nan
-    pjrun.check_everywhere(jnp.linalg.cholesky, [batch], forms=BYTECODE_FORMS)
+    pjrun.check_everywhere(jnp.linalg.cholesky, [batch])
 
 
 @pytest.mark.parametrize("length", [8, 9, 30])
@@ -77,12 +77,12 @@ def test_irfft_ignores_what_must_be_zero(pjrun, length, value):
     (spectrum,) = samples([f"complex 2 {length // 2 + 1}"])
     spectrum.imag[0, 0] = value
     spectrum.imag[1, -1 if length % 2 == 0 else 0] = value
-    pjrun.check_everywhere(lambda z: jnp.fft.irfft(z, length), [spectrum], forms=BYTECODE_FORMS)
+    pjrun.check_everywhere(lambda z: jnp.fft.irfft(z, length), [spectrum])
 
 
 def test_rfft_of_nan_is_real_at_its_ends(pjrun):
     signal = np.float32([1, np.nan, 3, 4, 5, 6])
-    pjrun.check_everywhere(jnp.fft.rfft, [signal], forms=BYTECODE_FORMS)
+    pjrun.check_everywhere(jnp.fft.rfft, [signal])
 
 
 # The count of spatial axes, channels, features, groups, the stride, the dilation, and the padding.
@@ -114,4 +114,4 @@ def test_an_infinite_weight(pjrun, name, dtype):
     weights.flat[0] = np.inf
     args = [np.ones((1, *[5] * rank, channels), dtype), weights]
     with jax.enable_x64():
-        pjrun.check_everywhere(convolve, args, forms=[*BYTECODE_FORMS, "text auto"])
+        pjrun.check_everywhere(convolve, args)

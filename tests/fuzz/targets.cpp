@@ -131,13 +131,7 @@ std::span<const Parser> targets() {
   static const std::vector<Parser> all = {
       {"bytecode", rewrite_bytecode, modules},
       {"export", load_program, [] { return fixtures_ending_in(".jaxexport"); }},
-      {"text", load_program,
-       [] {
-         return Seeds{R"(module @m attributes {mhlo.num_partitions = 1 : i32} { // a comment
-           func.func public @main(%x: tensor<2x3xf32> {a = "b"} loc("x"), %t: !stablehlo.token) -> (tensor<complex<f32>> {c = [1]}) {
-             %y = stablehlo.custom_call @target(%x) : (tensor<2x3xf32>) -> tensor<complex<f32>>
-             return %y : tensor<complex<f32>> } })"};
-       }},
+      {"text", load_program, [] { return fixtures_ending_in(".mlir"); }},
       {"executable", [](Bytes bytes) { direct::make_plan(bytes, interface_of_add(), {}); },
        [] { return Seeds{code_of("add", Engine::pjrt)}; }},
       {"plan", [](Bytes bytes) { direct::load_plan(bytes, interface_of_add()); },

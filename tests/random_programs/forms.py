@@ -6,7 +6,16 @@ import dataclasses
 import jax
 import jax.numpy as jnp
 import numpy as np
-from harness import MESH_AXIS, export, export_as_the_next_jax, on_each_of_two_devices, two_devices
+from harness import (
+    MESH_AXIS,
+    export,
+    export_as_the_next_jax,
+    on_each_of_two_devices,
+    serialize_at,
+    two_devices,
+)
+from jax.extend.mlir import ir
+from jax.interpreters import mlir
 from jax.sharding import NamedSharding, PartitionSpec
 
 
@@ -49,6 +58,19 @@ def exported(program):
         return export(function, *args)
 
 
+def generic_text(text):
+    with mlir.make_ir_context():
+        return ir.Module.parse(text).operation.get_asm(print_generic_op_form=True).encode()
+
+
+# These make StableHLO with no container from an export's text.
+BARE_FORMS = {
+    "text": str.encode,
+    "generic text": generic_text,
+    "old bytecode": lambda text: serialize_at(text, "1.0.0"),
+}
+
+
 @dataclasses.dataclass
 class Case:
     model: bytes
@@ -64,8 +86,7 @@ def case_for(program):
         function, _ = as_function(dataclasses.replace(program, form="export"))
     with jax.enable_x64(program.form == "x64"):
         expected = [np.asarray(result) for result in function(*args)]
-    if program.form != "text":
+    if program.form not in BARE_FORMS:
         return Case(bytes(model.serialize()), args, expected)
-    return Case(
-        model.mlir_module().encode(), [args[i] for i in model.module_kept_var_idx], expected
-    )
+    used = [args[i] for i in model.module_kept_var_idx]
+    return Case(BARE_FORMS[program.form](model.mlir_module()), used, expected)

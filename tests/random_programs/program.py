@@ -13,8 +13,8 @@ from .step import KINDS, MAX_ELEMENTS, MAX_RANK, SMALL, TYPES, Draw, fit, tame, 
 MAX_MAGNITUDE = 2**21
 # How a program reaches pjrun.
 FORMS = [
-    *["export"] * 6, "constant", "next JAX", "next JAX", "next JAX", "text", "text", "x64",
-    "symbolic", "shard_map", "sharded batch", "sharded inputs",
+    *["export"] * 5, "old bytecode", "constant", "next JAX", "next JAX", "next JAX", "text",
+    "generic text", "x64", "symbolic", "shard_map", "sharded batch", "sharded inputs",
 ]  # fmt: skip
 INDEX_COUNT = 16
 

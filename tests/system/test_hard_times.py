@@ -195,6 +195,16 @@ ABSURD = {
         ["inspect", "file"],
         lambda: b"func.func @main(%x: tensor<99999999x99999999xf32>) { return }",
     ),
+    "deep regions": (["inspect", "file"], lambda: b"func.func @main() {" + b'"a.b"() ({' * 10**6),
+    "deep type": (["inspect", "file"], lambda: b"func.func @main(%x: " + b"tuple<" * 10**6),
+    "doubling aliases": (
+        ["inspect", "file"],
+        lambda: (
+            b"#a0 = 1 "
+            + b"".join(b"#a%d = [#a%d, #a%d] " % (i + 1, i, i) for i in range(60))
+            + b"func.func @main() { return }"
+        ),
+    ),
     "huge machine": (["machine", "--from", "file"], lambda: sparse(b"<topology", 65 << 20)),
     "deep target": (["topology", "./file:1x1x1"], lambda: b"a {" * 10**6),
     "huge topology": (["topology", "h100:1000x1000x1000"], bytes),

@@ -51,11 +51,11 @@ TEST_P(Caches, KeepCodeForOtherFlagsApart) {
 
 TEST_P(Caches, LetTheUsersXlaFlagsWin) {
   const auto maximum_keeps_nan = [] {
-    // Text is not rewritten, so this is XLA's own maximum.
+    // No rewrite takes a clamp, so this is XLA's own maximum.
     const Function maximum =
         load_text(text_program("2xf32", "2xf32",
                                "%r = stablehlo.reverse %x, dims = [0] : tensor<2xf32>\n"
-                               "%y = stablehlo.maximum %x, %r : tensor<2xf32>"));
+                               "%y = stablehlo.clamp %x, %r, %r : tensor<2xf32>"));
     const std::vector<Array> results = maximum(std::vector<float>{NAN, 1});
     return std::isnan(results[0].values<float>()[0]) && std::isnan(results[0].values<float>()[1]);
   };

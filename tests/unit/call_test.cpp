@@ -125,7 +125,7 @@ TEST_P(Calls, ReturnATransposeInRowMajorOrder) {
 TEST_P(Calls, ReportABadProgramWithItsLine) {
   EXPECT_THAT(
       error_from([] { load_text(text_program("f32", "f32", "%y = stablehlo.nonsense %x")); }),
-      AllOf(HasSubstr(":2:"), HasSubstr("nonsense")));
+      AllOf(HasSubstr("line 2"), HasSubstr("nonsense")));
 }
 
 PJRUN_ON_EACH_ENGINE(Calls);

@@ -122,7 +122,8 @@ TEST_F(DirectEngine, FollowsAPlanThatChangesALayout) {
   const Estimate estimate;
   builder.Finish(CreatePlanDirect(builder, &objects, &steps, &constants, 0, &estimate));
 
-  const Program program(SharedBytes(text_program("6xi32", "2x3xi32", "")));
+  const Program program(SharedBytes(text_program(
+      "6xi32", "2x3xi32", "%y = stablehlo.reshape %x : (tensor<6xi32>) -> tensor<2x3xi32>")));
   const auto code =
       load_plan({reinterpret_cast<const char*>(builder.GetBufferPointer()), builder.GetSize()},
                 engine::Interface(program));

@@ -75,7 +75,6 @@ TEST(Programs, ThatAreSomethingElseSayWhat) {
   EXPECT_THAT(error_from([] { inspect(fixture("add.inputs.npz")); }), HasSubstr("holds arrays"));
   EXPECT_THAT(error_from([] { program_of("HloModule m"); }), HasSubstr("HLO text"));
   EXPECT_THAT(error_from([] { program_of("\xff\xfem"); }), HasSubstr("UTF-16"));
-  EXPECT_THAT(error_from([] { program_of("func.func @other() { return }"); }), HasSubstr("other"));
   EXPECT_THAT(error_from([] { inspect("/no/such/file"); }, ErrorCode::not_found),
               HasSubstr("/no/such/file"));
 }

@@ -19,9 +19,11 @@ Tensor replicated(const Tensor& x) {
           {"backend_config", make_string(module, "")},
           {"operand_layouts", none},
           {"result_layouts", none}});
-  // Shardy takes a call with this attribute as a constraint that gives every device the whole array.
-  const std::string sharding = std::format("#sdy.sharding_per_value<[<mesh<[]>, [{}]>]>",
-                                           join(std::vector(x.shape().size(), "{}"), ", "));
+  // Shardy takes a call with this attribute as a constraint that gives every device the whole
+  // array.
+  const std::string sharding =
+      std::format("#sdy.sharding_per_value<[<mesh<[]>, [{}]>]>",
+                  join(std::vector<std::string>(x.shape().size(), "{}"), ", "));
   set_frontend_attributes(module, call, {{{"xla.sdy.sharding", sharding}}});
   return result;
 }

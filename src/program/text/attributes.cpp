@@ -133,6 +133,7 @@ Attribute AttributeReader::read_struct(std::string_view tag) {
     return value;
   }
   scanner_.for_each_until(">", [&] {
+    if (scanner_.peek() == ">") return;  // A comma may end the list.
     const std::string_view name = read_name();
     if (value.items.empty() && scanner_.peek() == ">") {
       value = {.kind = Kind::word, .text = name, .tag = tag};

@@ -46,9 +46,7 @@ std::string_view meaning_of(std::string_view keyword, std::string_view op) {
     }
   }
   // The algorithm of a product is a struct, whose fields are the op's attributes.
-  return keyword == "algorithm" || bytecode::versions_of(op.substr(dialect.size())).empty()
-             ? keyword
-             : std::string_view();
+  return keyword == "algorithm" ? keyword : std::string_view();
 }
 
 }  // namespace

@@ -27,6 +27,8 @@ std::optional<std::uint64_t> float_bits(std::string_view number, const ElementTr
   if (!value) return std::nullopt;
   if (element.bits == 64) return std::bit_cast<std::uint64_t>(*value);
   if (element.bits == 32) return std::bit_cast<std::uint32_t>(static_cast<float>(*value));
+  // This one has no zero, and MLIR takes its least value.
+  if (element.type == ElementType::float8_e8m0fnu && *value == 0) return 0;
   return encode_small_float(element.format, *value).or_else([&] {
     return encode_small_float(element.format, *value * INFINITY);
   });

@@ -3,6 +3,7 @@
 #include <ranges>
 
 #include "base/text.h"
+#include "program/bytecode/op_table.h"
 #include "program/shapes/verify.h"
 #include "program/text/parse.h"
 
@@ -154,6 +155,13 @@ void Parser::read_op(Ops& ops) {
   const bool is_generic = scanner_.peek().starts_with('"');
   if (!is_generic && !is_word(scanner_.peek())) scanner_.fail_expecting("an op");
   op.name = attributes_.read_name();
+  // Its name says more than a syntax error further on would.
+  constexpr std::string_view dialect = "stablehlo.";
+  if (op.name.starts_with(dialect) &&
+      bytecode::versions_of(op.name.substr(dialect.size())).empty()) {
+    fail(ErrorCode::unimplemented, "{}: pjrun does not know the op {}", to_string(op.position),
+         printable(op.name, 60));
+  }
   is_generic ? read_generic_form(op) : read_custom_form(op);
   attributes_.read_location();
 
