@@ -90,7 +90,12 @@ std::string format_bytes(std::size_t bytes) {
 }
 
 bool is_listed(std::string_view list, std::string_view word) {
-  return std::ranges::contains(split(list, " "), word);
+  if (word.empty() || word.contains(' ')) return false;
+  for (std::size_t at = 0; (at = list.find(word, at)) != std::string_view::npos; ++at) {
+    const std::size_t end = at + word.size();
+    if ((at == 0 || list[at - 1] == ' ') && (end == list.size() || list[end] == ' ')) return true;
+  }
+  return false;
 }
 
 }  // namespace pjrun

@@ -169,3 +169,14 @@ def test_plugins_without_their_hardware_stay_out_of_the_way(pjrun, monkeypatch):
         (candidate,) = report[name]["candidates"]
         assert report[name]["hardware_absent"] and candidate["next_step"] and not candidate["taken"]
         assert "cpu:0" in pjrun.refusal(exported, args, "--device", device)
+
+
+@pytest.mark.parametrize("version", CUDA_VERSIONS)
+def test_text_compiles_for_an_h100(pjrun, with_cuda, version):
+    with_cuda(version)
+    function = jax.jit(lambda x: (lax.cumsum(lax.erf(x)), lax.top_k(x, 2)))
+    text = function.trace(spec(4, 64)).lower(lowering_platforms=("cuda",)).as_text()
+    assert "chlo.scan" in text
+    (pjrun.folder / "model").write_text(text)
+    done = pjrun.command("compile", "model", "--target=h100:1x1x1", "-o", "bundle")
+    assert (done.returncode, done.stderr) == (0, "")

@@ -1,5 +1,6 @@
 #include "program/text/literals.h"
 
+#include <array>
 #include <bit>
 #include <charconv>
 #include <cmath>
@@ -115,11 +116,21 @@ std::string bytes_from_hex(std::string_view token) {
   if (!token.starts_with("\"0x") || !token.ends_with('"') || token.size() % 2 != 0)
     reject("a constant's string must be whole bytes in hexadecimal, after 0x");
   std::string bytes(token.size() / 2 - 2, 0);
-  for (std::size_t i = 0; i < bytes.size(); ++i) {
-    const std::string_view digits = token.substr(3 + 2 * i, 2);
-    const std::optional<std::uint64_t> byte = parse_hex(digits);
-    if (!byte) reject("a constant has '{}' among its hexadecimal digits", printable(digits));
-    bytes[i] = static_cast<char>(*byte);
+  // Weights can run to hundreds of megabytes, and std::from_chars is slow on so many.
+  static constexpr auto digit_values = [] {
+    std::array<std::uint8_t, 256> values = {};
+    values.fill(0xff);
+    for (std::uint8_t digit = 0; digit < 16; ++digit)
+      values["0123456789abcdef"[digit]] = values["0123456789ABCDEF"[digit]] = digit;
+    return values;
+  }();
+  const auto* digit = reinterpret_cast<const unsigned char*>(token.data()) + 3;
+  for (char& byte : bytes) {
+    const unsigned high = digit_values[*digit++];
+    const unsigned low = digit_values[*digit++];
+    if ((high | low) > 15)
+      reject("a constant's string has something other than hexadecimal digits");
+    byte = static_cast<char>(high << 4 | low);
   }
   return bytes;
 }

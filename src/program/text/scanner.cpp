@@ -37,6 +37,10 @@ std::size_t Scanner::token_end(std::size_t start) const {
   std::size_t end = start;
   if (is_one_of(text_.substr(start, 1), "@%#!")) ++end;
   if (end < text_.size() && text_[end] == '"') {
+    // A constant's string can be most of the file, and has no escapes.
+    const std::size_t quote = std::min(text_.find('"', end + 1), text_.size());
+    const std::string_view inside = text_.substr(end, quote - end);
+    if (!inside.contains('\\') && !inside.contains('\n')) return std::min(quote + 1, text_.size());
     for (++end; end < text_.size() && text_[end] != '"' && text_[end] != '\n'; ++end) {
       if (text_[end] == '\\') ++end;
     }
