@@ -26,7 +26,6 @@ class RandomCalls {
       outputs_.push_back({.span = call_.output_bytes(i)});
   }
 
-
   /// Changes the plan, and then runs many times with it.
   void play_round() {
     for (std::size_t count = below(16); count-- > 0;) change_plan();
