@@ -15,6 +15,10 @@ def tenths(*shape, dtype=np.float32):
     return np.full(shape, 0.1 + 0.1j if dtype == np.complex64 else 0.1, dtype)
 
 
+def valid_convolution(x, w):
+    return lax.conv(x, w, (1,) * (x.ndim - 2), "VALID")
+
+
 PRODUCTS = {
     "vectors": (jnp.dot, tenths(1_000_000), tenths(1_000_000)),
     "float64": (jnp.dot, *[tenths(1_000_000, dtype=np.float64)] * 2),
@@ -31,6 +35,9 @@ PRODUCTS = {
 }
 CONVOLUTIONS = {
     "correlate": (jnp.correlate, tenths(LONG + 3), tenths(LONG)),
+    "short_correlate": (jnp.correlate, tenths(32_003), tenths(32_000)),
+    "channels": (valid_convolution, tenths(1, 60_000, 4), tenths(1, 60_000, 1)),
+    "volume": (valid_convolution, tenths(1, 1, 801, 5, 6), tenths(2, 1, 800, 4, 5)),
     "weight_gradient": (
         lambda x, w: lax.conv_general_dilated(x, w, (1, 1), [(1, 0), (0, 0)]),
         tenths(2, 4, 250, 250),

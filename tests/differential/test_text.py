@@ -73,6 +73,7 @@ def test_each_printed_form_gives_jaxs_results(pjrun, function, specs):
         pjrun.check(text, args, expected, "--engine", engine)
 
 
+@pytest.mark.filterwarnings("ignore:invalid value encountered in cast")
 def test_constants_of_every_type(pjrun):
     text = export(constants_of_every_type).mlir_module()
     assert 'dense<"0x' in text

@@ -67,7 +67,8 @@ def generic_text(text):
 BARE_FORMS = {
     "text": str.encode,
     "generic text": generic_text,
-    "old bytecode": lambda text: serialize_at(text, "1.0.0"),
+    # jaxlib cannot write an fma in an older version than the one that added it.
+    "old bytecode": lambda text: serialize_at(text, "1.24.0" if ".fma" in text else "1.0.0"),
 }
 
 

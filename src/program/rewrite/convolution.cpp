@@ -14,8 +14,10 @@ namespace {
 
 constexpr std::int64_t max_window_places = 81;
 constexpr std::int64_t max_patch_elements = std::int64_t{1} << 22;
-// XLA and pjrun's kernel each keep several chains of sums, so this many terms stay accurate.
-constexpr std::int64_t most_terms_in_a_piece = 1 << 15;
+// pjrun's kernel and XLA's loops each keep several chains of sums, so this many terms stay
+// accurate. XLA has fewer chains where vectors are narrower than AVX-512's.
+constexpr std::int64_t most_terms_for_kernel = 1 << 16;
+constexpr std::int64_t most_terms_for_loops = 1 << 13;
 constexpr std::int64_t max_pieces = 256;
 
 bool is_all(const Shape& values, std::int64_t wanted) {
@@ -134,18 +136,27 @@ Tensor Convolution::in_pieces(const Op& op, std::int64_t count) const {
   const Shape input_axes = properties_.integers("input_spatial_dimensions");
   const Tensor input = padded(input_, input_axes);
   const std::size_t longest = std::ranges::max_element(window_) - window_.begin();
-  const std::int64_t kernel_axis = properties_.integers("kernel_spatial_dimensions").at(longest);
-  const std::int64_t length = window_[longest];
+  const std::int64_t channel_axis = properties_.integer("kernel_input_feature_dimension");
+  const bool splits_channels = count > 1 && properties_.integer("feature_group_count") == 1 &&
+                               kernel_.size(channel_axis) > window_[longest];
+  const std::int64_t kernel_axis =
+      splits_channels ? channel_axis
+                      : properties_.integers("kernel_spatial_dimensions").at(longest);
+  const auto input_for = [&](std::int64_t start, std::int64_t end) {
+    if (splits_channels)
+      return slice(input, properties_.integer("input_feature_dimension"), start, end);
+    const std::int64_t span = dilated(output_sizes_[longest + 1], strides_[longest]) +
+                              dilated(end - start, dilation_[longest]) - 1;
+    const std::int64_t first = start * dilation_[longest];
+    return slice(input, input_axes[longest], first, first + span);
+  };
+  const std::int64_t length = kernel_.size(kernel_axis);
   count = std::min(count, length);
   std::optional<Tensor> sum;
   for (std::int64_t i = 0; i < count; ++i) {
     const std::int64_t start = length * i / count;
     const std::int64_t end = length * (i + 1) / count;
-    const std::int64_t span = dilated(output_sizes_[longest + 1], strides_[longest]) +
-                              dilated(end - start, dilation_[longest]) - 1;
-    const std::int64_t first = start * dilation_[longest];
-    const Tensor piece = apply(op, slice(input, input_axes[longest], first, first + span),
-                               slice(kernel_, kernel_axis, start, end));
+    const Tensor piece = apply(op, input_for(start, end), slice(kernel_, kernel_axis, start, end));
     const Shape zeros(2 * window_.size());
     become(module, graph.last_op(), op.name,
            {{"lhs_dilation", make_integers(module, Shape(window_.size(), 1))},
@@ -225,7 +236,10 @@ std::optional<Tensors> split_long_window(Graph& graph, Op& op) {
   if (!op.is("convolution_v1")) return std::nullopt;
   return in_working_type(graph, op, [&](const Tensors& x) -> std::optional<Tensor> {
     const Convolution convolution(op, x[0], x[1]);
-    const std::int64_t count = convolution.terms() / most_terms_in_a_piece;
+    const std::int64_t most = convolution.is_product() && convolution.can_read_in_place()
+                                  ? most_terms_for_kernel
+                                  : most_terms_for_loops;
+    const std::int64_t count = (convolution.terms() + most - 1) / most;
     if (count < 2 || !convolution.has_plain_window()) return std::nullopt;
     return convolution.in_pieces(op, std::min(count, max_pieces));
   });

@@ -45,7 +45,8 @@ class Convolution {
   /// What `compute` gives, or else the op as it is. XLA skips the padding where JAX does.
   Tensor if_weights_are_finite(const Op& op, const std::function<Tensor()>& compute) const;
 
-  /// The same op on an input that is already padded, as a sum over pieces of the window.
+  /// The same op on an input that is already padded, as a sum over pieces of the window or of the
+  /// channels.
   Tensor in_pieces(const Op& op, std::int64_t count) const;
   bool has_padding() const;
   std::int64_t terms() const;

@@ -9,6 +9,7 @@ namespace pjrun::bytecode {
 
 bool upgrade(Module& module) {
   if (module.version >= baseline_version) return false;
+  bool has_changed = false;
   walk(module.top, [&](Op& op) {
     const OpDefinition* old = op.dialect == "vhlo" ? find_definition(op.name) : nullptr;
     if (old == nullptr || old->age != OpAge::superseded) return;
@@ -20,9 +21,10 @@ bool upgrade(Module& module) {
         added.emplace_back(name, make_default(module, current, name).value());
     }
     become(module, op, current.name, added);
+    has_changed = true;
   });
-  module.version = baseline_version;
-  return true;
+  if (has_changed) module.version = baseline_version;
+  return has_changed;
 }
 
 }  // namespace pjrun::bytecode

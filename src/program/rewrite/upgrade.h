@@ -5,7 +5,7 @@
 namespace pjrun::bytecode {
 
 /// Replaces the ops that StableHLO has superseded, which no rewrite would recognise. False if the
-/// module is too recent to have any.
+/// module has none.
 bool upgrade(Module& module);
 
 }  // namespace pjrun::bytecode
