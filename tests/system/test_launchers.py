@@ -1,6 +1,7 @@
 import json
 import pathlib
 import subprocess
+import tempfile
 
 import pytest
 from harness import BUILD
@@ -29,10 +30,11 @@ def launch_with_slurm(*words):
     private = ["unshare", "--net", "--pid", "--mount-proc", "--kill-child"]
     if subprocess.run([*private, "true"], check=False).returncode != 0:
         pytest.skip("Slurm needs root, to run in a network of its own")
-    command = [*private, pathlib.Path(__file__).with_name("with-slurm"), "srun", "--mpi=pmix"]
-    return subprocess.run(
-        [*command, *words], capture_output=True, text=True, timeout=120, check=False
-    )
+    script = pathlib.Path(__file__).with_name("with-slurm")
+    # The daemons write to it until they are stopped.
+    with tempfile.TemporaryDirectory() as folder:
+        command = [*private, script, folder, "srun", "--mpi=pmix", *words]
+        return subprocess.run(command, capture_output=True, text=True, timeout=120, check=False)
 
 
 @pytest.mark.parametrize(
