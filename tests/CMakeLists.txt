@@ -58,7 +58,7 @@ target_link_libraries(dlpack_bridge PRIVATE pjrun_core pjrun_own_libstdcxx)
 target_link_options(dlpack_bridge PRIVATE LINKER:--exclude-libs,ALL)
 add_dependencies(pjrun_device_tests dlpack_bridge)
 
-# The fuzz preset links these with libFuzzer. Elsewhere they are only compiled, for the linters.
+# The asan preset links these with libFuzzer. Elsewhere they are only compiled, for the linters.
 add_library(pjrun_fuzz_targets OBJECT fuzz/main.cpp fuzz/targets.cpp)
 target_link_libraries(pjrun_fuzz_targets PUBLIC pjrun_core)
 target_compile_definitions(pjrun_fuzz_targets PRIVATE FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")

@@ -52,7 +52,7 @@ TEST_P(FoldedWeights, AndBoundOnesSkipExtraArraysWithOneWarning) {
               HasSubstr("no argument is named"));
 }
 
-TEST_P(FoldedWeights, AreOnlyBoundInText) {
+TEST_P(FoldedWeights, FoldIntoTextToo) {
   const fs::path text = write_file(
       folder / "negate.mlir", text_program("f32", "f32", "%y = stablehlo.negate %x : tensor<f32>"));
   Function negate =
