@@ -19,6 +19,9 @@ namespace {
 constexpr std::size_t thread_bytes = std::size_t{128} << 10;
 constexpr std::size_t guard_bytes = std::size_t{16} << 20;
 
+/// The least that the main thread has seen of OpenBLAS's setting.
+std::atomic<int> fewest_threads = 3;
+
 struct Caller {
   pjrun::Call call;
   std::atomic<int>* running;
@@ -28,6 +31,8 @@ struct Caller {
 
   void run() {
     call.run();
+    // The main thread may not have had a turn to look yet.
+    for (int round = 0; round < 100 && fewest_threads != 1; ++round) call.run();
     const auto deepest = std::ranges::find_if(stack, [](char byte) { return byte != 0; });
     stack_used = static_cast<char*>(__builtin_frame_address(0)) - &*deepest;
     --*running;
@@ -46,7 +51,7 @@ std::span<char> guarded_stack(std::size_t size) {
 int main(int /*count*/, char** arguments) {
   void* blas = dlopen("liblapack.so.3", RTLD_NOW);
   const auto blas_threads = reinterpret_cast<int (*)()>(dlsym(blas, "openblas_get_num_threads"));
-  reinterpret_cast<void (*)(int)>(dlsym(blas, "openblas_set_num_threads"))(3);
+  reinterpret_cast<void (*)(int)>(dlsym(blas, "openblas_set_num_threads"))(fewest_threads);
 
   pjrun::Function function = pjrun::Runtime().load(arguments[1], {.engine = pjrun::Engine::direct});
   function.bind(pjrun::read_arrays(arguments[2]));
@@ -68,8 +73,7 @@ int main(int /*count*/, char** arguments) {
     if (pthread_create(&caller.thread, &attributes, run, &caller) != 0) return 1;
     pthread_attr_destroy(&attributes);
   }
-  int fewest_threads = blas_threads();
-  while (running != 0) fewest_threads = std::min(fewest_threads, blas_threads());
+  while (running != 0) fewest_threads = std::min(fewest_threads.load(), blas_threads());
 
   std::size_t used = 0;
   bool agree = true;
@@ -80,5 +84,5 @@ int main(int /*count*/, char** arguments) {
   }
   std::println(
       R"({{"stated": {}, "used": {}, "agree": {}, "threads_during": {}, "threads_after": {}}})",
-      stated, used, agree, fewest_threads, blas_threads());
+      stated, used, agree, fewest_threads.load(), blas_threads());
 }
