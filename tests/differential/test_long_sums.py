@@ -81,3 +81,4 @@ def test_each_term_counts_once(pjrun, shapes):
 
 def test_plain_c(pjrun):
     check_emitted_c(pjrun, jnp.dot, tenths(8, 50_000), tenths(50_000, 8))
+    check_emitted_c(pjrun, valid_convolution, tenths(1, 1, 60_003), tenths(2, 1, 60_000))

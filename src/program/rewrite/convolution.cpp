@@ -232,13 +232,13 @@ Tensor Convolution::by_channels() const {
   return arranged(stored(sum));
 }
 
-std::optional<Tensors> split_long_window(Graph& graph, Op& op) {
+std::optional<Tensors> split_long_window(Graph& graph, Op& op, bool may_call_kernel) {
   if (!op.is("convolution_v1")) return std::nullopt;
   return in_working_type(graph, op, [&](const Tensors& x) -> std::optional<Tensor> {
     const Convolution convolution(op, x[0], x[1]);
-    const std::int64_t most = convolution.is_product() && convolution.can_read_in_place()
-                                  ? most_terms_for_kernel
-                                  : most_terms_for_loops;
+    const bool is_for_kernel =
+        may_call_kernel && convolution.is_product() && convolution.can_read_in_place();
+    const std::int64_t most = is_for_kernel ? most_terms_for_kernel : most_terms_for_loops;
     const std::int64_t count = (convolution.terms() + most - 1) / most;
     if (count < 2 || !convolution.has_plain_window()) return std::nullopt;
     return convolution.in_pieces(op, std::min(count, max_pieces));

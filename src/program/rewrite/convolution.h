@@ -73,7 +73,8 @@ class Convolution {
   Shape input_dilation_;
 };
 
-/// Splits a window whose terms are too many to add accurately.
-std::optional<Tensors> split_long_window(Graph& graph, Op& op);
+/// Splits a window whose terms are too many to add accurately. pjrun's kernel can take more at
+/// once.
+std::optional<Tensors> split_long_window(Graph& graph, Op& op, bool may_call_kernel);
 
 }  // namespace pjrun::bytecode

@@ -56,7 +56,9 @@ std::vector<CallSite> rewrite_for_cpu(Module& module, const WrapOptions& options
   rewrite_ops(module, drop_idle_bitcast);
   rewrite_ops(module, split_complex_product);
   rewrite_ops(module, sum_narrow_product);
-  rewrite_ops(module, split_long_window);
+  rewrite_ops(module, [&](Graph& graph, Op& op) {
+    return split_long_window(graph, op, options.products != Products::by_rows);
+  });
   if (options.is_sharded) rewrite_ops(module, order_grouped_convolution);
   if (options.products != Products::by_xla) rewrite_for_speed(module, options);
   // The rewrites above may pad too.
