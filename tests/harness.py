@@ -15,7 +15,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax._src.lib import _jax
 from jax._src.numpy import linalg
+from jax.extend.mlir import ir
 from jax.extend.mlir.dialects import stablehlo
+from jax.interpreters import mlir
 
 BUILD = pathlib.Path(os.environ.get("PJRUN_BUILD", pathlib.Path(__file__).parents[1] / "build"))
 for name in ["QRResult", "SVDResult", "SlogdetResult"]:
@@ -74,6 +76,11 @@ def export(function, *args, **options):
 def serialize_at(module, version):
     """By jaxlib's own upgrade or downgrade."""
     return _jax.mlir.serialize_portable_artifact(module, version, True)
+
+
+def generic_text(text):
+    with mlir.make_ir_context():
+        return ir.Module.parse(text).operation.get_asm(print_generic_op_form=True).encode()
 
 
 def export_as_the_next_jax(function, *args):

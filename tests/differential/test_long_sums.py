@@ -5,6 +5,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
+from harness import generic_text
 from jax import lax
 from plain_c import check_emitted_c
 
@@ -63,10 +64,9 @@ def test_stays_accurate(pjrun, name):
 
 def test_text_in_the_generic_form(pjrun):
     function, *args = PRODUCTS["vmap"]
-    module = jax.jit(function).lower(*args).compiler_ir()
-    text = module.operation.get_asm(print_generic_op_form=True)
+    text = generic_text(jax.jit(function).lower(*args).as_text())
     with jax.enable_x64():
-        pjrun.check(text.encode(), args, exactly(function, args))
+        pjrun.check(text, args, exactly(function, args))
 
 
 @pytest.mark.parametrize(

@@ -6,19 +6,15 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
-from harness import MESH_AXIS, export, samples, serialize_at, two_devices
+from harness import MESH_AXIS, export, generic_text, samples, serialize_at, two_devices
 from jax import lax
 from jax.sharding import NamedSharding, PartitionSpec
 
 
-def generic_form(lowered):
-    return lowered.compiler_ir().operation.get_asm(print_generic_op_form=True)
-
-
 def forms_of(function, args):
     lowered = jax.jit(function).lower(*args)
-    texts = [lowered.as_text(), lowered.as_text(debug_info=True), generic_form(lowered)]
-    return [text.encode() for text in texts]
+    text = lowered.as_text()
+    return [text.encode(), lowered.as_text(debug_info=True).encode(), generic_text(text)]
 
 
 def special_functions(x, z):

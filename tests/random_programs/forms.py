@@ -10,12 +10,11 @@ from harness import (
     MESH_AXIS,
     export,
     export_as_the_next_jax,
+    generic_text,
     on_each_of_two_devices,
     serialize_at,
     two_devices,
 )
-from jax.extend.mlir import ir
-from jax.interpreters import mlir
 from jax.sharding import NamedSharding, PartitionSpec
 
 
@@ -56,11 +55,6 @@ def exported(program):
             with contextlib.suppress(NotImplementedError):
                 return export(function, *jax.export.symbolic_args_specs(args, "batch, ..."))
         return export(function, *args)
-
-
-def generic_text(text):
-    with mlir.make_ir_context():
-        return ir.Module.parse(text).operation.get_asm(print_generic_op_form=True).encode()
 
 
 # These make StableHLO with no container from an export's text.

@@ -45,8 +45,8 @@ PROGRAMS = {
 }
 
 
-def compile_for(pjrun, exported, *targets, options=()):
-    (pjrun.folder / "model").write_bytes(exported.serialize())
+def compile_for(pjrun, model, *targets, options=()):
+    (pjrun.folder / "model").write_bytes(model if isinstance(model, bytes) else model.serialize())
     options = [*options, *(f"--target={target}" for target in targets)]
     done = pjrun.command("compile", "model", *options, "-o", "bundle", "--json")
     assert (done.returncode, done.stderr) == (0, "")
@@ -177,6 +177,4 @@ def test_text_compiles_for_an_h100(pjrun, with_cuda, version):
     function = jax.jit(lambda x: (lax.cumsum(lax.erf(x)), lax.top_k(x, 2)))
     text = function.trace(spec(4, 64)).lower(lowering_platforms=("cuda",)).as_text()
     assert "chlo.scan" in text
-    (pjrun.folder / "model").write_text(text)
-    done = pjrun.command("compile", "model", "--target=h100:1x1x1", "-o", "bundle")
-    assert (done.returncode, done.stderr) == (0, "")
+    compile_for(pjrun, text.encode(), "h100:1x1x1")
