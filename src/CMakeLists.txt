@@ -16,17 +16,12 @@ foreach(schema IN LISTS schemas)
   list(APPEND schema_headers ${generated}/${name}_generated.h)
 endforeach()
 
-set(symbol_list ${CMAKE_CURRENT_SOURCE_DIR}/engine/direct/llvm/symbols.txt)
-add_custom_command(
-  OUTPUT ${generated}/plugin_symbols.h DEPENDS ${symbol_list} VERBATIM
-  COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DPLUGIN=${PJRUN_CPU_PLUGIN} -DLIST=${symbol_list}
-          -DOUTPUT=${generated}/plugin_symbols.h -P ${PROJECT_SOURCE_DIR}/cmake/WritePluginSymbols.cmake
-  COMMENT "Finding the plugin's symbols")
-
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp *.h)
 list(FILTER sources EXCLUDE REGEX "/src/(cli|worker)/[^/]*$")
+set(compiler_sources ${sources})
+list(FILTER compiler_sources INCLUDE REGEX "/src/compiler/")
 file(GLOB public_headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/include/pjrun/*.h)
-set(identified ${sources} ${schemas} ${public_headers} ${symbol_list} ${CMAKE_CURRENT_LIST_FILE})
+set(identified ${sources} ${schemas} ${public_headers} ${CMAKE_CURRENT_LIST_FILE})
 string(TOUPPER "${CMAKE_BUILD_TYPE}" configuration)
 set(toolchain "${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION} ${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_${configuration}}")
 add_custom_command(
@@ -35,9 +30,10 @@ add_custom_command(
           -DOUTPUT=${generated}/build_id.cpp -P ${PROJECT_SOURCE_DIR}/cmake/WriteBuildId.cmake
   COMMENT "Hashing the sources")
 
-# Everything but the two programs. The command, the worker and the tests link it statically.
-add_library(pjrun_core STATIC ${sources} ${schema_headers} ${generated}/build_id.cpp
-                              ${generated}/plugin_symbols.h)
+# Everything but the compiler and the two programs. The command, the worker and the tests link it
+# statically.
+list(REMOVE_ITEM sources ${compiler_sources})
+add_library(pjrun_core STATIC ${sources} ${schema_headers} ${generated}/build_id.cpp)
 pjrun_compile_by_folder(pjrun_core)
 target_include_directories(pjrun_core PUBLIC ${PROJECT_SOURCE_DIR}/include .)
 target_include_directories(pjrun_core SYSTEM PUBLIC ${generated} PRIVATE ${PJRUN_PMIX_INCLUDE_DIRS})
@@ -50,8 +46,17 @@ cmake_path(RELATIVE_PATH CMAKE_INSTALL_FULL_LIBDIR BASE_DIRECTORY ${CMAKE_INSTAL
            OUTPUT_VARIABLE lib_from_bin)
 set_source_files_properties(base/host.cpp PROPERTIES COMPILE_DEFINITIONS
   "PJRUN_VERSION=\"${PROJECT_VERSION}\";PJRUN_SUPPORT_FROM_BIN=\"${lib_from_bin}/pjrun\"")
-set_source_files_properties(kernels/product_kernel.cpp PROPERTIES COMPILE_OPTIONS
+set_source_files_properties(kernels/matmul_kernel.cpp PROPERTIES COMPILE_OPTIONS
   "-O2;-ffp-contract=fast;-Wno-psabi;-fno-sanitize=all")
+
+# Only the worker and the tests link the compiler. LLVM's static libraries start several times faster
+# than its shared one, and the linker takes only what is used.
+find_package(LLVM 22.1 REQUIRED CONFIG HINTS /usr/lib/llvm-22)
+llvm_map_components_to_libnames(llvm_libraries irreader passes nativecodegen)
+add_library(pjrun_compiler STATIC ${compiler_sources})
+pjrun_compile_by_folder(pjrun_compiler)
+target_include_directories(pjrun_compiler SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
+target_link_libraries(pjrun_compiler PUBLIC pjrun_core PRIVATE ${llvm_libraries})
 
 # What links this runs on a machine whose libstdc++ is older than the compiler's. The sanitizers,
 # in debug builds, need the shared one.
@@ -69,6 +74,8 @@ foreach(library pjrun pjrun_c)
   target_link_libraries(${library} PRIVATE pjrun_core)
   target_include_directories(${library} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
   target_link_options(${library} PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+  # The pool's threads run its code for as long as the process lives.
+  target_link_options(${library} PRIVATE LINKER:-z,nodelete)
   set_target_properties(${library} PROPERTIES VERSION ${PROJECT_VERSION}
                         SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 endforeach()
@@ -80,7 +87,9 @@ target_link_libraries(pjrun_c PRIVATE pjrun_own_libstdcxx)
 set_target_properties(pjrun_c PROPERTIES EXPORT_NAME c)
 
 add_executable(pjrun_worker worker/main.cpp)
-target_link_libraries(pjrun_worker PRIVATE pjrun_core pjrun_own_libstdcxx)
+target_link_libraries(pjrun_worker PRIVATE pjrun_compiler pjrun_own_libstdcxx)
+# Relocating LLVM's tables would add milliseconds to every compile.
+target_link_options(pjrun_worker PRIVATE -no-pie)
 set_target_properties(pjrun_worker PROPERTIES OUTPUT_NAME pjrun-worker
                       RUNTIME_OUTPUT_DIRECTORY ${PJRUN_SUPPORT_DIR})
 

@@ -19,7 +19,7 @@ namespace pjrun {
 struct CpuOptions {
   /// A sharded program gets as many as it needs in any case.
   int device_count = 1;
-  /// The size of the plugin's thread pools. By default, the cores that the process may use.
+  /// How many threads share a large program's work. By default, the cores that the process may use.
   std::optional<int> thread_count;
 };
 
@@ -95,6 +95,10 @@ struct LoadOptions {
   /// moves its arrays. By default a prepared Call does, unless the model is a bundle or
   /// `compile_new_shapes` is off, and a one-line call does not.
   std::optional<bool> compile_calls;
+
+  /// A folder for the direct engine's compiler to write the program to after each of its steps. The
+  /// load then always compiles.
+  std::filesystem::path dump_directory;
 };
 
 }  // namespace pjrun

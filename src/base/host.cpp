@@ -14,6 +14,7 @@
 #include <thread>
 
 #include "base/byte_reader.h"
+#include "base/cgroup.h"
 #include "base/fail.h"
 
 #if defined(__x86_64__)
@@ -116,6 +117,11 @@ int available_cores() {
   cpu_set_t cores;
   if (sched_getaffinity(0, sizeof cores, &cores) == 0) return CPU_COUNT(&cores);
   return static_cast<int>(std::thread::hardware_concurrency());
+}
+
+int usable_cores() {
+  static const int quota = cgroup_core_limit("/");
+  return std::min(available_cores(), quota);
 }
 
 void move_off_core(int core) noexcept {

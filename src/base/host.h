@@ -45,6 +45,8 @@ std::size_t physical_memory();
 
 /// The cores that this thread may run on.
 int available_cores();
+/// The same, but no more than the process's cgroups give it time for.
+int usable_cores();
 /// Moves this thread to another of them, if there is one, and leaves it free to return.
 void move_off_core(int core) noexcept;
 

@@ -5,8 +5,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
-#include <chrono>
 #include <csignal>
 #include <cstdio>
 #include <cstring>
@@ -17,8 +15,6 @@
 
 namespace pjrun {
 namespace {
-
-using Repeats = TaskFailure::Repeats;
 
 // The worker is started as: pjrun-worker TASK BUILD_ID PARENT_PID
 constexpr int request_descriptor = 3;
@@ -63,19 +59,10 @@ std::string last_words(std::string_view output) {
   return ": " + printable(trim(line), 400);
 }
 
-Repeats whether_crash_repeats(int signal, std::string_view output) {
-  const auto is_mentioned = [&](const char* words) { return output.contains(words); };
-  if (!std::ranges::contains(std::array{SIGABRT, SIGFPE, SIGILL, SIGSEGV}, signal) ||
-      std::ranges::any_of(std::array{"bad_alloc", "out of memory", "pthread_create"}, is_mentioned))
-    return Repeats::unlikely;
-  return is_mentioned("Check failed") ? Repeats::surely : Repeats::maybe;
-}
-
 [[noreturn]] void fail_without_reply(const ChildOutcome& outcome, Seconds timeout) {
   if (outcome.timed_out) {
     throw TaskFailure(ErrorCode::deadline_exceeded,
-                      std::format("the plugin did not finish within {:g} s", timeout.count()),
-                      Repeats::maybe);
+                      std::format("the worker did not finish within {:g} s", timeout.count()));
   }
   const int signal = outcome.signal.value_or(0);
   if (signal == SIGKILL || signal == SIGTERM || signal == SIGINT || signal == SIGHUP) {
@@ -84,9 +71,8 @@ Repeats whether_crash_repeats(int signal, std::string_view output) {
   }
   const char* name = signal == 0 ? nullptr : sigabbrev_np(signal);
   throw TaskFailure(ErrorCode::internal,
-                    std::format("the plugin {}{}{}", name == nullptr ? "quit" : "crashed with SIG",
-                                name == nullptr ? "" : name, last_words(outcome.output)),
-                    whether_crash_repeats(signal, outcome.output));
+                    std::format("the worker {}{}{}", name == nullptr ? "quit" : "crashed with SIG",
+                                name == nullptr ? "" : name, last_words(outcome.output)));
 }
 
 Message answer(std::string_view name, std::span<const WorkerTask> tasks) {
@@ -134,22 +120,7 @@ Message Worker::run(std::string_view task, const MessageView& request,
          "{} is from another build of pjrun than this library. Rebuild or reinstall both",
          path.native());
   }
-  using enum ErrorCode;
-  const auto error = static_cast<ErrorCode>(*code);
-  const bool is_refusal = error == invalid_argument || error == unimplemented || error == internal;
-  throw TaskFailure(error, std::string(reply[1].view()),
-                    is_refusal ? Repeats::surely : Repeats::unlikely);
-}
-
-std::string Worker::conditions() const {
-  const auto today = std::chrono::floor<std::chrono::days>(std::chrono::system_clock::now());
-  std::string text = std::format("{} {}", timeout.count(), today.time_since_epoch().count());
-  for (const auto resource : {RLIMIT_AS, RLIMIT_DATA, RLIMIT_NOFILE, RLIMIT_NPROC, RLIMIT_STACK}) {
-    rlimit limit = {};
-    getrlimit(resource, &limit);
-    text += std::format(" {}", limit.rlim_cur);
-  }
-  return text;
+  throw TaskFailure(static_cast<ErrorCode>(*code), std::string(reply[1].view()));
 }
 
 void serve_request(std::span<char*> arguments, std::span<const WorkerTask> tasks) {

@@ -17,20 +17,7 @@ namespace pjrun {
 /// `Worker::run` means instead that the worker could not be used at all.
 class TaskFailure : public Error {
  public:
-  /// Whether the same request would fail again.
-  enum class Repeats {
-    unlikely,  ///< The worker was stopped, or ran out of something.
-    maybe,     ///< It crashed or timed out, which the state of the machine can cause too.
-    surely,    ///< The compiler refused it.
-  };
-
-  TaskFailure(ErrorCode code, const std::string& message, Repeats repeats = Repeats::unlikely)
-      : Error(code, message), repeats_(repeats) {}
-
-  Repeats repeats() const noexcept { return repeats_; }
-
- private:
-  Repeats repeats_;
+  using Error::Error;
 };
 
 /// The program that does what could crash or hang the host: compiling, and trying plugins.
@@ -43,9 +30,6 @@ struct Worker {
   /// `meanwhile` is for what this process can do while the worker works.
   Message run(std::string_view task, const MessageView& request,
               const std::function<void()>& meanwhile = {}) const;
-
-  /// Opaque text for its time-out, the limits that it inherits, and today's date.
-  std::string conditions() const;
 };
 
 struct WorkerTask {

@@ -91,7 +91,9 @@ class Parser {
     command.add_option("--device", runtime.device,
                        "Such as cuda:1. The platforms are " + plugins::platform_names());
     command.add_option("--cpu-devices", runtime.cpu.device_count, "How many CPU devices to make");
-    command.add_option("--threads", runtime.cpu.thread_count, "The CPU plugin's threads")
+    command
+        .add_option("--threads", runtime.cpu.thread_count,
+                    "How many threads a large program may use")
         ->type_name("INT");
     command
         .add_option("--memory-fraction", runtime.gpu.memory_fraction,
@@ -265,6 +267,10 @@ class Parser {
                                     inspect, "step.jaxexport --engine direct");
     add_model_options(command);
     command.add_flag("--no-compile", line_.no_compile, "Show only what the file says");
+    command
+        .add_option("--dump", line_.load.dump_directory,
+                    "Write the program here after each of the compiler's steps")
+        ->type_name("DIR");
   }
 
   void add_compile() {

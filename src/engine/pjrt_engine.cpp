@@ -4,7 +4,7 @@
 #include <chrono>
 
 #include "base/fail.h"
-#include "engine/float_mode.h"
+#include "base/float_mode.h"
 
 namespace pjrun::engine {
 namespace {

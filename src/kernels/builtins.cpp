@@ -1,18 +1,27 @@
 #include "kernels/builtins.h"
 
-#include "kernels/matrix_product.h"
+#include <algorithm>
+#include <atomic>
+
 #include "kernels/sort_order.h"
-#include "kernels/transpose.h"
+#include "plan/runtime_calls.h"
 
 namespace pjrun::kernels {
+namespace {
+
+void give_next_seed(const CustomCall& call) {
+  static std::atomic<std::uint64_t> keys = 0;
+  std::ranges::fill(call.result<std::uint64_t>(0), ++keys);
+}
+
+}  // namespace
 
 std::optional<Builtin> find_builtin(std::string_view target, std::string_view platform) {
   if (platform == "cuda") return find_cusolver_target(target);
   if (platform != "cpu") return std::nullopt;
-  if (target == matrix_product_target) return Builtin{multiply_on_pool};
   if (target == sort_order_target) return Builtin{find_sort_order};
-  if (target == least_places_target) return Builtin{find_least_places};
-  if (target == transpose_target) return Builtin{transpose_matrices};
+  if (target == least_indices_target) return Builtin{find_least_indices};
+  if (target == next_seed_target) return Builtin{give_next_seed};
   return target.starts_with("lapack_") ? find_lapack_target(target) : find_special_function(target);
 }
 

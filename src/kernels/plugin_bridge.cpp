@@ -6,7 +6,6 @@
 #include "kernels/builtins.h"
 #include "kernels/registry.h"
 #include "pjrt/extensions.h"
-#include "program/call_site.h"
 
 // A plugin takes a handler as a bare function pointer, so each gets one from a fixed set.
 
@@ -70,13 +69,6 @@ void register_with_plugin(const pjrt::Plugin& plugin, std::span<const std::strin
     if (platform != "cpu" && find_builtin(target, platform))
       pjrt::register_as_batch_partitionable(plugin, target);
   }
-}
-
-void register_own_kernels(const pjrt::Plugin& plugin) {
-  register_with_plugin(plugin,
-                       std::array{std::string(matrix_product_target),
-                                  std::string(sort_order_target), std::string(transpose_target)},
-                       "cpu");
 }
 
 }  // namespace pjrun::kernels

@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "kernels/builtins.h"
 #include "kernels/host_api.h"
-#include "program/call_site.h"
+#include "program/bytecode/xla_targets.h"
 
 namespace pjrun {
 namespace kernels {
@@ -52,7 +52,7 @@ Handler::Body body_for(CustomCallHandler handler) {
 
 /// Other plugins bring targets of their own, which only they know.
 bool must_be_registered(std::string_view target, std::string_view platform) {
-  return !is_xla_target(target) &&
+  return !bytecode::is_xla_target(target) &&
          (platform == "cpu" || (platform == "cuda" && target.starts_with("cu")) ||
           (platform == "rocm" && target.starts_with("hip")) ||
           (platform == "oneapi" && target.starts_with("oneapi")));

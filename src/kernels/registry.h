@@ -37,9 +37,6 @@ void require_handlers(std::span<const std::string> targets, std::string_view pla
 void register_with_plugin(const pjrt::Plugin& plugin, std::span<const std::string> targets,
                           std::string_view platform);
 
-/// The same for the targets that pjrun's own rewrites call.
-void register_own_kernels(const pjrt::Plugin& plugin);
-
 /// For a process that compiles and never runs: gives each target a handler that does nothing.
 void stand_in_for(std::span<const std::string> targets, std::string_view platform);
 

@@ -121,7 +121,7 @@ void find_sort_order(const CustomCall& call) {
   with_key_type(call, [&]<class Key>(Key /*example*/) { order_rows<Key>(call); });
 }
 
-void find_least_places(const CustomCall& call) {
+void find_least_indices(const CustomCall& call) {
   with_key_type(call, [&]<class Key>(Key /*example*/) { select_in_rows<Key>(call); });
 }
 

@@ -15,7 +15,7 @@
 namespace pjrun::plugins {
 
 struct Selection {
-  /// Null for the CPU with no plugin, which runs only a bundle's direct code.
+  /// Null for the CPU with no plugin, which has only the direct engine.
   std::shared_ptr<const Provider> provider;
   int ordinal = 0;
 

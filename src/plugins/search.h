@@ -22,7 +22,7 @@ std::vector<std::filesystem::path> find_plugins(const Backend& backend,
 /// Text that differs between builds of a plugin, and is the same wherever one is installed.
 std::string fingerprint(const std::filesystem::path& plugin);
 
-/// Whether it is xla-cpu-pjrt 0.0.1, whose internals the direct engine relies on.
+/// Whether it is xla-cpu-pjrt 0.0.1, which ships with pjrun.
 bool is_tested_plugin(const std::filesystem::path& plugin);
 
 }  // namespace pjrun::plugins

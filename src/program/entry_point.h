@@ -35,25 +35,11 @@ struct LiftedConstant {
   }
 };
 
-/// Longer sums are done in stages. Adding this many equal float32 values one by one errs by 4e-6.
-inline constexpr std::int64_t longest_plain_sum = 512;
-/// XLA adds a product's terms one by one if it has a vector, or no more rows and columns than this.
-inline constexpr std::int64_t largest_side_in_one_chain = 3;
-
-/// What can be told of a program's work without compiling it. Each op counts once.
-struct Workload {
-  double multiply_adds = 0;
-  /// Whether it has a long sum that pjrun does not split itself.
-  bool needs_tree_sums = false;
-  bool has_loops = false;
-};
-
 /// What a module says of its `main`.
 struct EntryPoint {
   std::vector<EntryValue> parameters;
   std::vector<EntryValue> results;
   std::vector<std::string> custom_calls;
-  Workload workload;
   bool has_symbolic_shapes_inside = false;
   std::int64_t device_count = 1;
   std::int64_t replica_count = 1;

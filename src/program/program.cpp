@@ -277,7 +277,7 @@ Program Program::fold(std::span<const std::optional<LiftedConstant>> weights,
 
 Program Program::for_call(const CallLayout& layout) const {
   bytecode::Module module = bytecode::read_module(module_);
-  bytecode::wrap(module, plan_wrappers(entry_, {}));
+  bytecode::wrap(module, plan_wrapper(entry_, {}));
   bytecode::pack_main(module, layout);
 
   Program packed = *this;
@@ -299,8 +299,8 @@ std::vector<Shape> input_shapes_of(const Program& program) {
   return shapes;
 }
 
-Lowered Program::lower(const std::optional<Version>& plugin_version,
-                       const WrapOptions& options) const {
+std::string Program::lower(const std::optional<Version>& plugin_version,
+                           const WrapOptions& options) const {
   // The shardings are on the program's own `main`, so a sharded program keeps that.
   const bool is_sharded = info_.device_count > 1;
   if (is_sharded && arrays_among(entry_.parameters).size() != entry_.parameters.size()) {
@@ -309,9 +309,9 @@ Lowered Program::lower(const std::optional<Version>& plugin_version,
   }
   bytecode::Module module = bytecode::read_module(module_);
   if (plugin_version) bytecode::downgrade(module, *plugin_version);
-  std::vector<CallSite> call_sites = bytecode::rewrite_for_cpu(module, options);
-  if (!is_sharded && !is_wrapped_) bytecode::wrap(module, plan_wrappers(entry_, options));
-  return {bytecode::write_module(module), std::move(call_sites)};
+  if (options.for_cpu) bytecode::rewrite_for_cpu_plugin(module, options.is_sharded);
+  if (!is_sharded && !is_wrapped_) bytecode::wrap(module, plan_wrapper(entry_, options));
+  return bytecode::write_module(module);
 }
 
 }  // namespace pjrun

@@ -11,7 +11,6 @@
 #include "base/version.h"
 #include "pjrun/program_info.h"
 #include "program/call_layout.h"
-#include "program/call_site.h"
 #include "program/entry_point.h"
 #include "program/fold/folding.h"
 #include "program/wrapper.h"
@@ -20,12 +19,6 @@ namespace pjrun {
 
 /// Protocol buffers, which XLA holds programs in, stop here too.
 inline constexpr std::size_t max_model_bytes = (std::size_t{2} << 30) - 1;
-
-struct Lowered {
-  std::string code;
-  /// Only for one kernel.
-  std::vector<CallSite> call_sites;
-};
 
 /// A model file, checked and understood, in any of its formats.
 class Program {
@@ -45,8 +38,6 @@ class Program {
   /// Those of the compiled code's arguments and results. Empty for the device's own memory.
   std::vector<std::string> argument_memory_kinds() const;
   std::vector<std::string> result_memory_kinds() const;
-
-  const Workload& workload() const noexcept { return entry_.workload; }
 
   /// Whether any op's name has this in it. Other text in the module can give a false yes.
   bool may_use(std::string_view op) const { return module_.view().contains(op); }
@@ -78,7 +69,7 @@ class Program {
 
   /// What to hand to a plugin: downgraded if its version is known, and wrapped. The program must
   /// be specialized.
-  Lowered lower(const std::optional<Version>& plugin_version, const WrapOptions& options) const;
+  std::string lower(const std::optional<Version>& plugin_version, const WrapOptions& options) const;
 
  private:
   void read_container(const SharedBytes& file, int vjp_order);

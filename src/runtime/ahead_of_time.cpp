@@ -5,13 +5,13 @@
 #include "base/host.h"
 #include "base/text.h"
 #include "engine/direct/c_source.h"
-#include "engine/direct/direct_engine.h"
 #include "kernels/registry.h"
 #include "machine/instruction_set.h"
 #include "pjrt/compile_options.h"
 #include "pjrun/topology.h"
 #include "plugins/search.h"
 #include "program/shapes/solve.h"
+#include "runtime/compile_settings.h"
 #include "runtime/compile_tasks.h"
 #include "runtime/compiler.h"
 #include "runtime/folded_weights.h"
@@ -38,26 +38,34 @@ Program fixed_for(const Program& program, const std::string& platform, const Dim
                             may_lift_constants && program.lifts_constants_in_bundles());
 }
 
+CpuTarget cpu_target(bool native) {
+  return native ? CpuTarget::with_features(processor_name, native_features())
+                : CpuTarget::baseline(processor_name);
+}
+
 void compile_for_cpu(Runtime::State& runtime, const Program& program, bool native,
-                     LoadOptions options, Bundle::Entry& entry, bool self_contained = false) {
+                     LoadOptions options, Bundle::Entry& entry) {
   if (!native && processor_name == "x86_64")
     options.compile_flags.insert_or_assign("xla_cpu_max_isa", std::string("AVX2"));
-  const plugins::Selection device =
-      runtime.registry.widen(runtime.registry.select("cpu"), program.info().device_count);
+  const plugins::Selection device = runtime.select_device("cpu", {}, program, options.engine);
   // Handlers need exist only where it runs, and the plugin's process has stand-ins.
-  const Code code = compile_code({program, device, options, runtime.options, runtime.cache,
-                                  /*runs_here=*/false, self_contained});
+  CompileRequest request = {program,         device,        options,
+                            runtime.options, runtime.cache, /*runs_here=*/false};
+  request.target = native ? direct_target(request) : cpu_target(false);
+  const Code code = compile_code(request);
   if (code.bytes.view().empty())
     fail(ErrorCode::unimplemented,
          "the plugin cannot hand out its machine code under these options");
-  const bool is_direct = code.engine == Engine::direct;
   entry.code = code.bytes;
   entry.about.engine = code.engine;
   entry.about.memory_needed = code.bytes_needed;
+  if (code.engine == Engine::direct) {
+    entry.features = {request.target->architecture};
+    entry.features.append_range(request.target->features);
+    return;
+  }
   entry.plugin = plugins::fingerprint(device.provider->recipe().plugin);
-  entry.features = native ? native_features()
-                          : baseline_features(is_direct ? direct::machine_code_of(code.bytes.view())
-                                                        : std::string(code.bytes.view()));
+  entry.features = native ? native_features() : baseline_features(code.bytes.view());
 }
 
 void compile_for_gpu(Runtime::State& runtime, const Program& program, const Topology& topology,
@@ -201,20 +209,26 @@ void Runtime::compile_to_c(const std::filesystem::path& model, std::vector<Named
         FoldedWeights folded(weights_by_input(fixed.info().signature.inputs,
                                               as_stored(std::move(weights)),
                                               state_->options.on_warning));
+        const std::string identifier = c_identifier(stem.filename().native());
+        const std::string name = identifier.empty() || std::isalpha(identifier[0]) == 0
+                                     ? "model_" + identifier
+                                     : identifier;
+        CpuTarget processor = cpu_target(*native);
+        processor.is_self_contained = true;
+        processor.entry_name = name + "_code";
+        options.engine = Engine::direct;
+        const plugins::Selection device;
+        // It refers to `fixed`, which is folded in place.
+        const CompileRequest request = {
+            fixed, device, options, state_->options, state_->cache, /*runs_here=*/false, processor};
         if (has_weights) {
           if (!FoldedWeights::can_fold(fixed))
             reject("weights fold only into a program for one device");
-          fixed = folded.fold({fixed, state_->registry.select("cpu"), options, state_->options,
-                               state_->cache, /*runs_here=*/false, /*self_contained=*/true},
-                              /*has_other_shapes=*/false);
+          fixed = folded.fold(request, /*has_other_shapes=*/false);
         }
-        options.engine = Engine::direct;
-        Bundle::Entry entry;
-        compile_for_cpu(*state_, fixed, *native, options, entry, /*self_contained=*/true);
-        const std::string name = c_identifier(stem.filename().native());
-        return direct::to_c(entry.code.view(), fixed, free_inputs_of(folded.weights()),
-                            name.empty() || std::isalpha(name[0]) == 0 ? "model_" + name : name,
-                            entry.features);
+        const Code code = compile_code(request);
+        return direct::to_c(read_plan(code.bytes.view()), processor, fixed,
+                            free_inputs_of(folded.weights()), name);
       });
   // Both are written before either is put in place.
   while_doing(std::format("cannot write {}.h and .o", stem.native()), [&] {

@@ -10,9 +10,7 @@ namespace {
 
 // As in PNG, the first byte and the line end show a transfer in text mode.
 constexpr std::string_view magic = "\x89pjrun\r\n";
-constexpr std::uint64_t format_version = 2;
-// The same layout.
-constexpr std::uint64_t outdated_version = 1;
+constexpr std::uint64_t format_version = 3;
 
 enum Part { manifest_part, source_part, first_code_part };
 
@@ -80,10 +78,11 @@ Bundle Bundle::read(const SharedBytes& bytes) {
   try {
     if (reader.take(magic.size()) != magic) reject("it was copied as text");
     const auto version = reader.read<std::uint64_t>();
-    if (version != format_version && version != outdated_version)
+    if (version == 0 || version > format_version)
       reject("it has format version {}, and this pjrun reads up to {}; a newer one may", version,
              format_version);
-    return parse(bytes.share(reader.rest()), version == outdated_version);
+    // The older formats have the same layout.
+    return parse(bytes.share(reader.rest()), version < format_version);
   } catch (const std::exception& error) {
     reject("it is a bundle that is damaged or unreadable: {}", error.what());
   }

@@ -11,8 +11,7 @@
 namespace pjrun {
 
 inline constexpr std::string_view outdated_bundle_notice =
-    "the bundle is in format 1, whose code may be wrong and is never run, so its source is "
-    "compiled";
+    "the bundle is in an older format, whose code is never run, so its source is compiled";
 inline constexpr std::string_view outdated_bundle_remedy =
     "convert it with 'pjrun compile OLD -o NEW', on a machine with all of pjrun";
 
@@ -43,7 +42,8 @@ struct Bundle {
   /// The model file, unchanged.
   SharedBytes source;
   std::vector<Entry> entries;
-  /// Format 1 may hold miscompiled code. Its entries tell what to compile, and have no code.
+  /// The code of formats 1 and 2 is XLA's, and may be miscompiled. Their entries tell what to
+  /// compile, and have no code.
   bool is_outdated = false;
 
   static bool is_one(std::string_view bytes);

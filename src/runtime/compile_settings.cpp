@@ -2,6 +2,7 @@
 
 #include "base/host.h"
 #include "base/text.h"
+#include "machine/instruction_set.h"
 #include "pjrt/compile_options.h"
 #include "pjrt/named_values.h"
 #include "pjrt/users_flags.h"
@@ -9,12 +10,6 @@
 
 namespace pjrun {
 namespace {
-
-// A loop whose round touches less than this becomes one kernel, in place of a list that the plugin
-// interprets.
-constexpr std::string_view small_loops_as_kernels = "xla_cpu_small_while_loop_byte_threshold=65536";
-// LLVM would unroll a row of 32 or 64 elements, and so leave it scalar.
-constexpr std::string_view long_rows_as_loops = "-unroll-full-max-count=24";
 
 // The CPU plugins give wrong results with these. The numbers are openxla/xla's reports.
 constexpr std::string_view unsound_passes =
@@ -44,7 +39,16 @@ std::string disabled_passes(const Program& program, const Attributes& own,
   return passes;
 }
 
-}  // namespace
+/// $XLA_FLAGS wins over the load's own.
+std::optional<std::string> flag_value(const CompileRequest& request, std::string_view name) {
+  const std::string users = pjrt::users_flags();
+  if (const auto value = pjrt::value_of_flag(users, name)) return std::string(*value);
+  const Attributes& given = request.options.compile_flags;
+  if (const auto* number = pjrt::find_attribute<std::int64_t>(given, name))
+    return std::to_string(*number);
+  const auto* text = pjrt::find_attribute<std::string>(given, name);
+  return text == nullptr ? std::nullopt : std::optional(*text);
+}
 
 EncodedOptions encode_options(const CompileRequest& request, Attributes flags,
                               const std::vector<int>& device_ids) {
@@ -68,8 +72,10 @@ EncodedOptions encode_options(const CompileRequest& request, Attributes flags,
   return {pjrt::encode_compile_options(device_ids, flags), backend};
 }
 
-EncodedOptions pjrt_options(const CompileRequest& request, const std::vector<int>& device_ids,
-                            Attributes flags) {
+}  // namespace
+
+EncodedOptions pjrt_options(const CompileRequest& request, const std::vector<int>& device_ids) {
+  Attributes flags;
   // The newer emitters make NaN of atan2(0, 0) (46594). Later plugins have no others, but do so
   // only inside a fusion.
   const bool on_cpu = request.device.platform() == "cpu";
@@ -84,21 +90,26 @@ EncodedOptions pjrt_options(const CompileRequest& request, const std::vector<int
   return encode_options(request, std::move(flags), device_ids);
 }
 
-bool may_improve_pjrt_code(const CompileRequest& request) {
-  const ProgramInfo& info = request.program.info();
-  return info.device_count == 1 && request.device.platform() == "cpu" && !request.options.onednn &&
-         processor_name == "x86_64" &&
-         plugins::is_tested_plugin(request.device.provider->recipe().plugin);
+CpuTarget direct_target(const CompileRequest& request) {
+  if (request.target) return *request.target;
+  std::vector<std::string> features = native_features();
+  const std::string limit = flag_value(request, "xla_cpu_max_isa").value_or("");
+  std::erase_if(features, [&](std::string_view name) {
+    return (is_listed("AVX2 AVX SSE4_2", limit) && name.starts_with("avx512")) ||
+           (is_listed("AVX SSE4_2", limit) && is_listed("avx2 fma f16c", name)) ||
+           (limit == "SSE4_2" && name == "avx");
+  });
+  CpuTarget target = CpuTarget::with_features(processor_name, features);
+  if (const auto bits = flag_value(request, "xla_cpu_prefer_vector_width");
+      bits && is_listed("128 256 512", *bits))
+    target.vector_bytes = parse_number<int>(*bits).value() / 8;
+  return target;
 }
 
-std::optional<EncodedOptions> improved_pjrt_options(const CompileRequest& request,
-                                                    const std::vector<int>& device_ids) {
-  if (!may_improve_pjrt_code(request)) return std::nullopt;
-  Attributes flags = {{std::string(pjrt::backend_options_flag),
-                       std::format("{},{}", small_loops_as_kernels, long_rows_as_loops)}};
-  if (!request.program.workload().needs_tree_sums)
-    flags.emplace(pjrt::disabled_passes_flag, std::string("tree_reduction_rewriter"));
-  return pjrt_options(request, device_ids, flags);
+int direct_threads(const CompileRequest& request) {
+  if (request.options.engine == Engine::direct) return 1;
+  const auto named = parse_number<int>(environment_variable("PJRT_NPROC").value_or(""));
+  return std::max(request.runtime.cpu.thread_count.value_or(named.value_or(usable_cores())), 1);
 }
 
 }  // namespace pjrun

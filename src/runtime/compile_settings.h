@@ -1,12 +1,11 @@
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 
 #include "runtime/compiler.h"
 
-// The flags that XLA compiles a request under.
+// The settings that a request is compiled and run under.
 
 namespace pjrun {
 
@@ -16,17 +15,14 @@ struct EncodedOptions {
   std::string backend;
 };
 
-/// The user's flags win over `flags`, and over pjrun's defaults.
-EncodedOptions encode_options(const CompileRequest& request, Attributes flags,
-                              const std::vector<int>& device_ids);
+/// The user's flags win over pjrun's defaults.
+EncodedOptions pjrt_options(const CompileRequest& request, const std::vector<int>& device_ids);
 
-EncodedOptions pjrt_options(const CompileRequest& request, const std::vector<int>& device_ids,
-                            Attributes flags = {});
+/// For the direct engine: this very processor, unless the request has a target. XLA's two flags
+/// that limit the vectors count here too.
+CpuTarget direct_target(const CompileRequest& request);
 
-/// Whether the PJRT engine's code is first tried with pjrun's own products and reductions, and with
-/// its small loops as kernels. That is known to pay only on x86-64.
-bool may_improve_pjrt_code(const CompileRequest& request);
-std::optional<EncodedOptions> improved_pjrt_options(const CompileRequest& request,
-                                                    const std::vector<int>& device_ids);
+/// How many threads a run on the direct engine may use.
+int direct_threads(const CompileRequest& request);
 
 }  // namespace pjrun

@@ -8,6 +8,7 @@
 #include "engine/device_engine.h"
 #include "pjrt/executable.h"
 #include "pjrun/options.h"
+#include "plan/target.h"
 #include "plugins/registry.h"
 #include "program/program.h"
 
@@ -22,8 +23,8 @@ struct CompileRequest {
   const DiskCache& cache;
   /// False for code that is only stored, which then is not loaded.
   bool runs_here = true;
-  /// For direct code that will be linked without pjrun.
-  bool self_contained = false;
+  /// For direct code that is not for this very processor, or that will be linked without pjrun.
+  std::optional<CpuTarget> target;
   /// Given to code on an accelerator, for its calls.
   engine::LayoutCompiler layout_compiler;
 };
@@ -38,8 +39,15 @@ struct Code {
   std::optional<pjrt::Executable> loaded;
 };
 
+/// Why the PJRT engine is to run it. Empty if the direct engine is.
+std::string reason_for_pjrt(const CompileRequest& request);
+
 /// Chooses the engine, and takes its code from the cache or compiles it.
 Code compile_code(const CompileRequest& request);
+
+/// Has the worker do one task, under the request's time-out, and tells the user so.
+Message run_compile_task(const CompileRequest& request, std::string_view task,
+                         const MessageView& parts, const std::function<void()>& meanwhile = {});
 
 /// Its plugin has been handed what the PJRT engine's code may call.
 pjrt::SharedClient client_with_handlers(const CompileRequest& request);

@@ -7,7 +7,6 @@
 #include "base/hash.h"
 #include "base/text.h"
 #include "engine/with_constants.h"
-#include "runtime/compile_settings.h"
 #include "runtime/loader.h"
 
 namespace pjrun {
@@ -30,17 +29,16 @@ Program FoldedWeights::fold(const CompileRequest& request, bool has_other_shapes
     constants[i] = engine::to_constant(weights_[i]);
   }
 
-  Folding folding = {
-      .may_widen = request.device.platform() == "cpu",
-      .lays_out_products = !request.self_contained && may_improve_pjrt_code(request)};
-  if (request.self_contained)
-    folding.largest_constant_bytes = std::numeric_limits<std::size_t>::max();
+  const bool is_direct = reason_for_pjrt(request).empty();
+  const bool is_self_contained = request.target && request.target->is_self_contained;
+  Folding folding = {.may_widen = request.device.platform() == "cpu",
+                     .lays_out_products = is_direct && !is_self_contained};
+  if (is_self_contained) folding.largest_constant_bytes = std::numeric_limits<std::size_t>::max();
   folding.evaluate = [&](std::string code, std::span<const LiftedConstant> arguments) {
     const Program program{SharedBytes(std::move(code))};
     const auto values =
         arguments | std::views::transform(engine::to_value) | std::ranges::to<std::vector>();
-    // It runs once, so the engine that compiles faster is the better.
-    const LoadOptions options = {.engine = Engine::pjrt};
+    const LoadOptions options = {.engine = is_direct ? Engine::automatic : Engine::pjrt};
     const LoadedCode loaded =
         load_code({program, request.device, options, request.runtime, request.cache}, nullptr);
     std::vector<LiftedConstant> results;

@@ -88,10 +88,7 @@ const std::string& Function::engine_reason() const noexcept { return state_->cod
 const std::string& Function::device() const noexcept { return state_->device_name; }
 ExecutableInfo Function::executable() const {
   if (state_->specializer) return {};
-  ExecutableInfo info = state_->code.executable->describe();
-  if (state_->code.uncounted_flops != 0)
-    info.flops = info.flops.value_or(0) + state_->code.uncounted_flops;
-  return info;
+  return state_->code.executable->describe();
 }
 
 void Function::bind(const Selector& input, Array values) {

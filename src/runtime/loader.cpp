@@ -19,7 +19,8 @@ namespace {
 LoadedCode link(const CompileRequest& request, Code code) {
   engine::Interface interface(request.program);
   if (code.engine == Engine::direct)
-    return {direct::load_plan(code.bytes.view(), interface), code.engine, code.engine_reason};
+    return {direct::load_plan(read_plan(code.bytes.view()), interface, direct_threads(request)),
+            code.engine, code.engine_reason};
 
   const ProgramInfo& info = request.program.info();
   const std::string platform = request.device.platform();
@@ -28,15 +29,12 @@ LoadedCode link(const CompileRequest& request, Code code) {
     code.loaded = pjrt::Executable::deserialize(client_with_handlers(request), code.bytes.view(),
                                                 pjrt_options(request, ids).compile);
   }
-  const bool has_own_products =
-      platform == "cpu" && code.bytes.view().contains(matrix_product_target);
   return {engine::pjrt_wrapping(platform, info.device_count).output_parameters
               ? engine::make_pjrt_executable(std::move(*code.loaded), request.device.ordinal,
                                              std::move(interface))
               : std::make_unique<engine::DeviceExecutable>(
                     std::move(*code.loaded), ids, request.program, request.layout_compiler),
-          code.engine, code.engine_reason,
-          has_own_products ? 2 * request.program.workload().multiply_adds : 0};
+          code.engine, code.engine_reason};
 }
 
 /// Empty if the code fits.
@@ -84,10 +82,6 @@ std::optional<LoadedCode> from_bundle(const CompileRequest& request, const Bundl
     reason = std::format("the code for {} {}", entry.about.target, reason);
     if (!std::ranges::contains(reasons, reason)) reasons.push_back(reason);
   }
-  if (!request.device.provider)
-    fail(ErrorCode::not_found,
-         "none of the bundle's code fits, and there is no plugin to compile its source: {}",
-         list_of(reasons));
   request.runtime.on_warning("none of the bundle's code fits, so its source is compiled: " +
                              list_of(reasons));
   return std::nullopt;
@@ -106,7 +100,8 @@ LoadedCode compile_and_link(const CompileRequest& request) {
     if (error.code() != ErrorCode::unimplemented) throw;
   }
   Code code = compile_code(request);
-  if (code.engine == Engine::pjrt || request.options.engine == Engine::direct)
+  if (code.engine == Engine::pjrt || request.options.engine == Engine::direct ||
+      !request.device.provider)
     return link(request, std::move(code));
   try {
     return link(request, std::move(code));

@@ -14,8 +14,6 @@ struct LoadedCode {
   std::unique_ptr<const engine::Executable> executable;
   Engine engine;
   std::string engine_reason;
-  /// Of the products that pjrun computes, which XLA leaves out of its count.
-  double uncounted_flops = 0;
 };
 
 /// Takes the code from the bundle, if there is one and its code fits, and otherwise compiles.

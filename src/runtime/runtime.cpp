@@ -27,24 +27,20 @@ RuntimeOptions completed(RuntimeOptions options) {
   return options;
 }
 
-plugins::Selection choose_device(plugins::Registry& registry, const Model& model,
+plugins::Selection choose_device(Runtime::State& runtime, const Model& model,
                                  const LoadOptions& options) {
-  // Asking for the direct engine is asking for the CPU, where the choice is open.
-  const std::string_view fallback =
-      options.engine == Engine::direct && model.program.runs_on("cpu") ? "cpu" : "";
   std::vector<std::string> compiled_for;
-  bool has_direct_code = false;
   for (const BundledCode& code :
-       model.bundle ? model.info().bundled_code : std::vector<BundledCode>()) {
+       model.bundle ? model.info().bundled_code : std::vector<BundledCode>())
     compiled_for.push_back(code.platform);
-    has_direct_code |= code.engine == Engine::direct && !model.bundle->is_outdated;
-  }
   try {
-    if (!compiled_for.empty()) return registry.select(options.device, compiled_for, fallback);
+    if (!compiled_for.empty())
+      return runtime.select_device(options.device, compiled_for, model.program, options.engine);
   } catch (const Error&) {
-    if (has_direct_code && registry.may_be_first_cpu(options.device)) return {};
+    // Its source may still be compiled for another device.
   }
-  return registry.select(options.device, model.program.info().platforms, fallback);
+  return runtime.select_device(options.device, model.program.info().platforms, model.program,
+                               options.engine);
 }
 
 /// One of the plugin's own streams, made to wait for the work that is now on the user's.
@@ -74,11 +70,27 @@ GlobalRuntime& global_runtime() {
 Runtime::State::State(RuntimeOptions given)
     : options(completed(std::move(given))), cache(options.cache), registry(options, cache) {}
 
+plugins::Selection Runtime::State::select_device(std::string_view name,
+                                                 std::span<const std::string> platforms,
+                                                 const Program& program, Engine engine) {
+  const int count = program.info().device_count;
+  const bool may_be_cpu = platforms.empty() || std::ranges::contains(platforms, "cpu");
+  // Asking for the direct engine is asking for the CPU, where the choice is open.
+  const std::string_view fallback = engine == Engine::direct && may_be_cpu ? "cpu" : "";
+  try {
+    return registry.widen(registry.select(name, platforms, fallback), count);
+  } catch (const Error& error) {
+    // The direct engine needs no plugin.
+    if (error.code() == ErrorCode::not_found && may_be_cpu && count == 1 &&
+        engine != Engine::pjrt && registry.may_be_first_cpu(name))
+      return {};
+    throw;
+  }
+}
+
 Recipe Runtime::State::recipe_for(const Model& model, const LoadOptions& load_options) {
   const ProgramInfo& info = model.program.info();
-  const auto choose = [&] {
-    return registry.widen(choose_device(registry, model, load_options), info.device_count);
-  };
+  const auto choose = [&] { return choose_device(*this, model, load_options); };
   const bool is_outdated = model.bundle && model.bundle->is_outdated;
   Recipe recipe = {shared_from_this(), model.program,
                    model.bundle,       is_outdated ? while_outdated(choose) : choose(),

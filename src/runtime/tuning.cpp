@@ -2,21 +2,16 @@
 
 #include "base/host.h"
 #include "base/text.h"
-#include "engine/direct/planner.h"
-#include "pjrt/compile_options.h"
 
 namespace pjrun {
 namespace {
 
-Attributes backend(std::string options) {
-  return {{std::string(pjrt::backend_options_flag), std::move(options)}};
-}
-
 std::string tuning_key(const CompileRequest& request) {
-  return DiskCache::key_for({"tuned", request.program.module().view(), request.device.name(),
-                             request.device.provider->recipe().encode(),
-                             request.device.provider->identity(), processor_identity(),
-                             std::to_string(available_cores())});
+  const plugins::Provider* provider = request.device.provider.get();
+  return DiskCache::key_for(
+      {"tuned", request.program.module().view(), request.device.name(),
+       provider != nullptr ? provider->recipe().encode() + provider->identity() : "",
+       processor_identity(), std::to_string(available_cores())});
 }
 
 }  // namespace
@@ -28,16 +23,9 @@ std::span<const TuningCandidate> tuning_candidates(std::string_view platform) {
       {"default", automatic},
       {"pjrt", pjrt},
       {"pjrt, 256-bit vectors", pjrt, narrow},
-      {"pjrt, no loop kernels", pjrt, backend("")},
       {"direct", direct},
       {"direct, 256-bit vectors", direct, narrow},
-      {"direct, less unrolling", direct, backend("xla_cpu_disable_loop_unrolling")},
-      {"direct, more unrolling", direct,
-       backend("-unroll-full-max-count=32,-unroll-threshold=5000")},
-      {"direct, more scalars", direct,
-       backend(std::string(direct::llvm_options) + ",-slp-threshold=10")},
-      {"direct, only loops as vectors", direct,
-       backend(std::string(direct::llvm_options) + ",-vectorize-slp=false")},
+      {"threads, 256-bit vectors", automatic, narrow},
   };
   static const std::vector<TuningCandidate> others = {
       {"default", automatic},
@@ -54,8 +42,7 @@ void remember_tuning(const CompileRequest& request, std::optional<std::size_t> w
 
 std::optional<LoadOptions> tuned_options(const CompileRequest& request) {
   LoadOptions options = request.options;
-  if (!request.device.provider || !options.compile_flags.empty() || options.onednn)
-    return std::nullopt;
+  if (!options.compile_flags.empty() || options.onednn) return std::nullopt;
   const std::optional<Message> stored = request.cache.find(tuning_key(request));
   const auto index = stored ? parse_number<std::size_t>(stored->at(0).view()) : std::nullopt;
   if (!index) return std::nullopt;

@@ -4,6 +4,8 @@
 #include <string>
 #include <string_view>
 
+#include "plan/plan.h"
+#include "plan/target.h"
 #include "program/program.h"
 
 namespace pjrun::direct {
@@ -13,9 +15,8 @@ struct CSource {
   std::string object;
 };
 
-/// A plan that makes no custom call, as a function NAME_run that takes `inputs`. `features` are
-/// listed for the reader.
-CSource to_c(std::string_view plan, const Program& program, std::span<const std::size_t> inputs,
-             const std::string& name, std::span<const std::string> features);
+/// A self-contained plan that makes no custom call, as a function NAME_run that takes `inputs`.
+CSource to_c(const Plan& plan, const CpuTarget& target, const Program& program,
+             std::span<const std::size_t> inputs, const std::string& name);
 
 }  // namespace pjrun::direct

@@ -5,134 +5,130 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <numeric>
 #include <optional>
-#include <vector>
+#include <ranges>
 
 #include "base/text.h"
 #include "engine/direct/elf_object.h"
 #include "engine/direct/imports.h"
 #include "engine/direct/processor.h"
-#include "kernels/matrix_product.h"
-#include "program/call_site.h"
 
 namespace pjrun::direct {
 namespace {
 
-/// Where each section goes: code first, then a jump for each import, then data from the next page
-/// on.
-struct Layout {
-  std::vector<std::optional<std::size_t>> offsets;
-  std::size_t code_size = 0;
-  std::size_t jumps_start = 0;
-  std::size_t data_start = 0;
-  std::size_t size = 0;
+// For the caller's own frames, and those of sorts and the C library's functions.
+constexpr std::size_t host_stack_bytes = 8192;
 
-  explicit Layout(const ElfObject& object) : offsets(object.sections.size()) {
-    const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
-    place(object, /*code=*/true, page);
-    code_size = size;
-    jumps_start = round_up(size);
-    size = data_start = round_up(jumps_start + import_jump_size * object.symbols.size(), page);
-    place(object, /*code=*/false, page);
+/// An object, and where each of its sections is in the image. Some are not loaded.
+struct PlacedObject {
+  ElfObject elf;
+  std::vector<std::optional<std::size_t>> offsets;
+
+  /// Places its code, or else its data, from `size` on.
+  void place(bool code, std::size_t page, std::size_t& size) {
+    offsets.resize(elf.sections.size());
+    const std::size_t most = size + elf.bytes.size() + offsets.size() * page;
+    for (auto&& [section, offset] : std::views::zip(elf.sections, offsets)) {
+      if ((section.sh_flags & SHF_ALLOC) == 0 || ((section.sh_flags & SHF_EXECINSTR) != 0) != code)
+        continue;
+      require_of_code((section.sh_flags & SHF_WRITE) == 0 && section.sh_type == SHT_PROGBITS,
+                      "state of its own");
+      require_of_code(section.sh_addralign <= page, "an unusual alignment");
+      offset = round_up(size, std::max<std::size_t>(section.sh_addralign, 1));
+      size = *offset + elf.contents(section).size();
+      require_of_code(size <= most, "overlapping sections");
+    }
   }
 
-  void place(const ElfObject& object, bool code, std::size_t page) {
-    for (std::size_t i = 0; i < offsets.size(); ++i) {
-      const Elf64_Shdr& section = object.sections[i];
-      // Nothing throws through a kernel, so its unwind tables are not needed.
-      if ((section.sh_flags & SHF_ALLOC) == 0 || object.name(section) == ".eh_frame" ||
-          ((section.sh_flags & SHF_EXECINSTR) != 0) != code) {
-        continue;
+  /// Empty for a symbol that it does not define, or that is not loaded.
+  std::optional<std::size_t> offset_of(const Elf64_Sym& symbol) const {
+    if (symbol.st_shndx >= offsets.size() || !offsets[symbol.st_shndx]) return std::nullopt;
+    part_of(elf.contents(elf.sections[symbol.st_shndx]), symbol.st_value, symbol.st_size);
+    return *offsets[symbol.st_shndx] + symbol.st_value;
+  }
+
+  /// `named` has the offsets of all the functions, and of the jumps to imports.
+  void load(std::byte* base, const std::map<std::string, std::size_t, std::less<>>& named) const {
+    for (const auto& [section, offset] : std::views::zip(elf.sections, offsets)) {
+      if (offset) copy_bytes(base + *offset, elf.contents(section).data(), section.sh_size);
+    }
+    for (const Elf64_Shdr& section : elf.sections) {
+      if (section.sh_type != SHT_RELA) continue;
+      require_of_code(section.sh_info < offsets.size(), "relocations for no section");
+      if (!offsets[section.sh_info]) continue;
+      const std::span target(base + *offsets[section.sh_info],
+                             elf.sections[section.sh_info].sh_size);
+      for (const Elf64_Rela& entry : records_in<Elf64_Rela>(elf.contents(section))) {
+        require_of_code(ELF64_R_SYM(entry.r_info) < elf.symbols.size(), "an unknown symbol");
+        const Elf64_Sym& symbol = elf.symbols[ELF64_R_SYM(entry.r_info)];
+        std::optional<std::size_t> offset = offset_of(symbol);
+        if (const auto other = offset ? named.end() : named.find(elf.name(symbol));
+            other != named.end())
+          offset = other->second;
+        require_of_code(offset.has_value(), "an unknown symbol");
+        apply_relocation(entry, target,
+                         reinterpret_cast<std::uint64_t>(base + *offset) + entry.r_addend);
       }
-      require_of_code((section.sh_flags & SHF_WRITE) == 0 && section.sh_type == SHT_PROGBITS,
-                      "state of its own, which calls would share");
-      require_of_code(section.sh_addralign <= page, "an unusual alignment");
-      offsets[i] = round_up(size, std::max<std::size_t>(section.sh_addralign, 1));
-      size = *offsets[i] + object.contents(section).size();
-      require_of_code(size <= object.bytes.size() + offsets.size() * page, "overlapping sections");
     }
   }
 };
 
-/// Null for a symbol in a section that is not loaded.
-const std::byte* address_of(const Elf64_Sym& symbol, const ElfObject& object, const Layout& layout,
-                            const std::byte* base) {
-  if (symbol.st_shndx == SHN_UNDEF) {
-    const std::string_view name = object.name(symbol);
-    const void* function = find_import(name);
-    require_of_code(function != nullptr || name.empty(),
-                    std::format("a call to {}", printable(name)));
-    return static_cast<const std::byte*>(function);
-  }
-  if (symbol.st_shndx >= layout.offsets.size() || !layout.offsets[symbol.st_shndx]) return nullptr;
-  part_of(object.contents(object.sections[symbol.st_shndx]), symbol.st_value, symbol.st_size);
-  return base + *layout.offsets[symbol.st_shndx] + symbol.st_value;
-}
-
-void relocate(const ElfObject& object, const Layout& layout,
-              const std::vector<const std::byte*>& addresses, std::byte* base) {
-  for (const Elf64_Shdr& section : object.sections) {
-    if (section.sh_type != SHT_RELA) continue;
-    require_of_code(section.sh_info < layout.offsets.size(), "relocations for no section");
-    if (!layout.offsets[section.sh_info]) continue;
-    const std::span target(base + *layout.offsets[section.sh_info],
-                           object.sections[section.sh_info].sh_size);
-    for (const Elf64_Rela& entry : records_in<Elf64_Rela>(object.contents(section))) {
-      const std::size_t symbol = ELF64_R_SYM(entry.r_info);
-      require_of_code(symbol < addresses.size() && addresses[symbol] != nullptr,
-                      "an unknown symbol");
-      apply_relocation(entry, target,
-                       reinterpret_cast<std::uint64_t>(addresses[symbol]) + entry.r_addend);
-    }
-  }
-}
-
 void protect(std::byte* start, std::size_t size, int protection) {
-  if (size != 0 && mprotect(start, size, protection) != 0) {
+  if (size != 0 && mprotect(start, size, protection) != 0)
     fail_with_errno(errno, "protect the machine code");
-  }
 }
 
 }  // namespace
 
-CodeImage::CodeImage(std::string_view object_bytes) {
-  const ElfObject object(object_bytes);
-  const Layout layout(object);
-  memory_ = Mapping::anonymous(layout.size);
-  code_size_ = layout.code_size;
-  for (std::size_t i = 0; i < layout.offsets.size(); ++i) {
-    if (!layout.offsets[i]) continue;
-    const std::string_view contents = object.contents(object.sections[i]);
-    copy_bytes(memory_.data() + *layout.offsets[i], contents.data(), contents.size());
-  }
-
-  std::vector<const std::byte*> addresses;
-  for (const Elf64_Sym& symbol : object.symbols) {
-    const std::byte* address = address_of(symbol, object, layout, memory_.data());
-    if (symbol.st_shndx == SHN_UNDEF && import_jump_size != 0) {
-      std::byte* jump = memory_.data() + layout.jumps_start + addresses.size() * import_jump_size;
-      write_import_jump(jump, std::exchange(address, jump));
+// The image has the code, then a jump for each import, and then the data from the next page on.
+CodeImage::CodeImage(std::span<const std::string_view> object_bytes) {
+  const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
+  std::vector<PlacedObject> objects;
+  for (const std::string_view bytes : object_bytes)
+    objects.emplace_back(ElfObject(bytes)).place(/*code=*/true, page, code_size_);
+  for (const PlacedObject& object : objects) {
+    for (const Elf64_Sym& symbol : object.elf.symbols) {
+      const std::optional<std::size_t> offset = object.offset_of(symbol);
+      if (!offset || ELF64_ST_TYPE(symbol.st_info) != STT_FUNC) continue;
+      functions_.emplace(object.elf.name(symbol), *offset);
+      frames_.push_back(frame_size(object.elf.contents(object.elf.sections[symbol.st_shndx])
+                                       .substr(symbol.st_value, symbol.st_size)));
     }
-    addresses.push_back(address);
-    if (object.name(symbol) == matrix_product_symbol)
-      stack_size_ += kernels::matrix_product_stack_bytes;
-    if (ELF64_ST_TYPE(symbol.st_info) != STT_FUNC || symbol.st_shndx == SHN_UNDEF ||
-        address == nullptr)
-      continue;
-    functions_.emplace(object.name(symbol), address);
-    stack_size_ += frame_size(as_text({address, symbol.st_size}));
   }
-  relocate(object, layout, addresses, memory_.data());
+  std::ranges::sort(frames_, std::greater());
 
+  std::size_t size = round_up(code_size_);
+  std::vector<std::pair<std::size_t, const void*>> jumps;
+  for (const PlacedObject& object : objects) {
+    for (const Elf64_Sym& symbol : object.elf.symbols) {
+      const std::string_view name = object.elf.name(symbol);
+      if (symbol.st_shndx != SHN_UNDEF || name.empty() || !functions_.emplace(name, size).second)
+        continue;
+      jumps.emplace_back(std::exchange(size, size + import_jump_size), find_import(name));
+      require_of_code(jumps.back().second != nullptr, std::format("a call to {}", printable(name)));
+    }
+  }
+  const std::size_t data_start = size = round_up(size + 1, page);
+  for (PlacedObject& object : objects) object.place(/*code=*/false, page, size);
+
+  memory_ = Mapping::anonymous(size);
+  for (const PlacedObject& object : objects) object.load(memory_.data(), functions_);
+  for (const auto& [offset, function] : jumps) write_import_jump(memory_.data() + offset, function);
   auto* code = reinterpret_cast<char*>(memory_.data());
-  __builtin___clear_cache(code, code + layout.data_start);
-  protect(memory_.data(), layout.data_start, PROT_READ | PROT_EXEC);
-  protect(memory_.data() + layout.data_start, layout.size - layout.data_start, PROT_READ);
+  __builtin___clear_cache(code, code + data_start);
+  protect(memory_.data(), data_start, PROT_READ | PROT_EXEC);
+  protect(memory_.data() + data_start, size - data_start, PROT_READ);
 }
 
 const void* CodeImage::find(std::string_view function) const {
   const auto entry = functions_.find(function);
-  return entry == functions_.end() ? nullptr : entry->second;
+  return entry == functions_.end() ? nullptr : memory_.data() + entry->second;
+}
+
+std::size_t CodeImage::stack_size(std::size_t call_depth) const {
+  return std::ranges::fold_left(frames_ | std::views::take(std::min(call_depth, frames_.size())),
+                                host_stack_bytes, std::plus());
 }
 
 }  // namespace pjrun::direct

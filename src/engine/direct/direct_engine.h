@@ -1,26 +1,18 @@
 #pragma once
 
 #include <memory>
-#include <string_view>
 
 #include "engine/engine.h"
+#include "plan/plan.h"
 
 namespace pjrun::direct {
 
-/// Nanoseconds a call.
-struct ExpectedTimes {
-  double direct;
-  double pjrt;
-};
+/// Links a plan's code. This needs no plugin, and keeps no view of the plan. A run shares its large
+/// steps among up to `threads` threads.
+std::unique_ptr<engine::Executable> load_plan(const Plan& plan, const engine::Interface& interface,
+                                              int threads);
 
-/// `threads` is how many the plugin would have.
-ExpectedTimes expected_times(std::string_view plan, int threads);
-
-/// Its objects, one after another.
-std::string machine_code_of(std::string_view plan);
-
-/// Links a Plan's code. This needs no plugin, and keeps no view of `plan`.
-std::unique_ptr<engine::Executable> load_plan(std::string_view plan,
-                                              const engine::Interface& interface);
+/// The memory that one call takes: the code, the constants, the workspace, and the arrays.
+std::size_t bytes_needed(const Plan& plan, const engine::Interface& interface);
 
 }  // namespace pjrun::direct

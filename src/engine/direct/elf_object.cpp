@@ -8,7 +8,7 @@
 namespace pjrun::direct {
 
 void require_of_code(bool understood, std::string_view what) {
-  if (!understood) fail(ErrorCode::unimplemented, "XLA's machine code has {}", what);
+  if (!understood) fail(ErrorCode::unimplemented, "the machine code has {}", what);
 }
 
 std::string_view part_of(std::string_view bytes, std::uint64_t offset, std::uint64_t size) {
@@ -31,7 +31,6 @@ ElfObject::ElfObject(std::string_view object)
       records_in<Elf64_Shdr>(part_of(bytes, header.e_shoff, header.e_shnum * sizeof(Elf64_Shdr)));
   const auto table = std::ranges::find(sections, SHT_SYMTAB, &Elf64_Shdr::sh_type);
   require_of_code(table != sections.end() && table->sh_link < sections.size(), "no symbols");
-  symbol_section = table - sections.begin();
   symbols = records_in<Elf64_Sym>(contents(*table));
   names = contents(sections[table->sh_link]);
 }

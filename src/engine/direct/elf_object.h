@@ -11,7 +11,7 @@
 
 namespace pjrun::direct {
 
-/// Refuses with "XLA's machine code has <what>".
+/// Refuses with "the machine code has <what>".
 void require_of_code(bool understood, std::string_view what);
 
 /// Checked against the end.
@@ -32,15 +32,12 @@ struct ElfObject {
   std::string_view contents(const Elf64_Shdr& section) const {
     return part_of(bytes, section.sh_offset, section.sh_size);
   }
-  /// XLA's objects have one table for the names of both.
   std::string_view name(const Elf64_Sym& symbol) const { return name_at(symbol.st_name); }
-  std::string_view name(const Elf64_Shdr& section) const { return name_at(section.sh_name); }
   std::string_view name_at(std::size_t offset) const;
 
   std::string_view bytes;
   Elf64_Ehdr header;
   std::vector<Elf64_Shdr> sections;
-  std::size_t symbol_section;
   std::vector<Elf64_Sym> symbols;
   std::string_view names;
 };

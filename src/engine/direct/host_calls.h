@@ -1,23 +1,17 @@
 #pragma once
 
 #include <csetjmp>
-#include <deque>
 #include <exception>
 #include <memory>
 #include <span>
 #include <vector>
 
 #include "kernels/registry.h"
-#include "plan_generated.h"
-#include "program/call_site.h"
+#include "plan/call_site.h"
 
-// Custom calls made from inside a kernel.
+// Custom calls made from inside a plan's code.
 
 namespace pjrun::direct {
-
-flatbuffers::Offset<HostCall> write_call_site(flatbuffers::FlatBufferBuilder& builder,
-                                              const CallSite& site);
-CallSite read_call_site(const HostCall& stored);
 
 /// One instance's frames for a plan's call sites, made in advance so that a call allocates nothing.
 class HostCalls {
@@ -29,15 +23,14 @@ class HostCalls {
   /// them at once, and is thrown from here.
   template <class Kernels>
   void run(const Kernels& kernels) {
-    HostCalls* const outer = std::exchange(running(), this);
     // Machine code with no unwind tables lies between here and the handler.
     if (setjmp(exit_) == 0) kernels();  // NOLINT(cert-err52-cpp)
-    running() = outer;
     if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
   }
 
-  /// What the code for `call_site_symbol` calls.
-  static void dispatch(void* results, void** arguments) noexcept;
+  /// Calls the handler of one site, from inside `run`. `buffers` has its operands and then its
+  /// results.
+  void dispatch(std::int64_t index, void* const* buffers) noexcept;
 
  private:
   struct Prepared {
@@ -45,7 +38,6 @@ class HostCalls {
     CustomCall::Frame frame;
   };
 
-  static HostCalls*& running() noexcept;
   template <class T>
   T* keep(std::size_t count = 1);
   ffi::Buffers describe(std::span<const ArrayType> types);

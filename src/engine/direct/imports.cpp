@@ -2,62 +2,60 @@
 
 #include <dlfcn.h>
 
-#include <bit>
-#include <cmath>
-#include <cstdint>
+#include <algorithm>
 #include <string>
 
-#include "array/small_float.h"
 #include "base/text.h"
-#include "engine/direct/host_calls.h"
-#include "kernels/matrix_product.h"
+#include "engine/direct/run_context.h"
+#include "kernels/matmul.h"
+#include "kernels/thread_pool.h"
 
 namespace pjrun::direct {
 namespace {
 
-// Each also has a float version, ending in f.
+// Each also has a float version, ending in f. On an old processor, LLVM calls those that round too.
 constexpr std::string_view math_functions =
-    "acos acosh asin asinh atan atan2 atanh cbrt ceil copysign cos cosh erf erfc exp exp10 exp2 "
-    "expm1 fabs floor fma fmax fmin fmod frexp hypot ldexp log log10 log1p log2 nearbyint "
-    "nextafter pow remainder rint round roundeven sin sincos sinh sqrt tan tanh trunc";
+    "atan2 ceil cos floor fma fmod pow roundeven sin sincos tan";
 constexpr std::string_view memory_functions = "memcpy memmove memset";
-constexpr std::string_view compiler_helpers =
-    "__extendhfsf2 __truncsfhf2 __truncdfhf2 __powisf2 __powidf2";
+constexpr std::string_view compiler_helpers = "__extendhfsf2 __truncsfhf2";
 
-// A loop with a custom call asks after each round whether all is well. It always is, since a failed
-// handler does not return. Stored bundles may ask by the second name.
-constexpr std::string_view status_checks = "__xla_cpu_runtime_StatusIsSuccess remquof";
+// Several, so that a thread that is held up leaves little for the others to wait for.
+constexpr std::int64_t parts_for_each_thread = 8;
 
 const void* symbol_in(const char* library, std::string_view name) {
   // The library is already loaded, as one that pjrun links to.
   return dlsym(dlopen(library, RTLD_LAZY), std::string(name).c_str());
 }
 
-/// libgcc has these only from version 13. The result goes in the low bits of a float register.
-template <class Wide>
-float to_bfloat16(Wide value) {
-  constexpr std::uint16_t infinity = 0x7f80;
-  constexpr std::uint16_t sign = 0x8000;
-  const std::uint32_t bits = encode_small_float(traits(ElementType::bfloat16).format, value)
-                                 .value_or(std::signbit(value) ? sign | infinity : infinity);
-  return std::bit_cast<float>(bits);
+void run_in_parallel(const RunContext* context, ParallelKernel kernel, void* const* buffers,
+                     std::int64_t tiles) noexcept {
+  const std::int64_t parts =
+      context->threads == 1 ? 1 : std::min(tiles, context->threads * parts_for_each_thread);
+  kernels::run_parts(context->threads, parts, [&](std::int64_t part) {
+    kernel(buffers, tiles * part / parts, tiles * (part + 1) / parts);
+  });
+}
+
+void run_matmul(const RunContext* context, const MatmulSizes* sizes, const void* a, const void* b,
+                void* result) noexcept {
+  kernels::multiply({*sizes, a, b, result}, context->threads);
+}
+
+void run_custom_call(RunContext* context, std::int64_t site, void* const* buffers) noexcept {
+  context->host_calls.dispatch(site, buffers);
 }
 
 }  // namespace
 
 const void* find_import(std::string_view name) {
+  if (name == parallel_symbol) return reinterpret_cast<const void*>(&run_in_parallel);
+  if (name == matmul_symbol) return reinterpret_cast<const void*>(&run_matmul);
+  if (name == custom_call_symbol) return reinterpret_cast<const void*>(&run_custom_call);
   if (is_listed(math_functions, name) ||
-      (name.ends_with('f') && is_listed(math_functions, name.substr(0, name.size() - 1)))) {
+      (name.ends_with('f') && is_listed(math_functions, name.substr(0, name.size() - 1))))
     return symbol_in("libm.so.6", name);
-  }
-  if (name == call_site_symbol) return reinterpret_cast<const void*>(&HostCalls::dispatch);
-  if (name == matrix_product_symbol)
-    return reinterpret_cast<const void*>(&kernels::multiply_in_line);
-  if (is_listed(status_checks, name)) return reinterpret_cast<const void*>(+[] { return true; });
   if (is_listed(memory_functions, name)) return symbol_in("libc.so.6", name);
   if (is_listed(compiler_helpers, name)) return symbol_in("libgcc_s.so.1", name);
-  if (name == "__truncsfbf2") return reinterpret_cast<const void*>(&to_bfloat16<float>);
-  if (name == "__truncdfbf2") return reinterpret_cast<const void*>(&to_bfloat16<double>);
   return nullptr;
 }
 

@@ -7,22 +7,19 @@
 #include <span>
 #include <string_view>
 
-// What linking XLA's code takes on this kind of processor. processor_x86_64.cpp and
+// What linking a plan's code takes on this kind of processor. processor_x86_64.cpp and
 // processor_aarch64.cpp each define it all.
 
 namespace pjrun::direct {
 
 extern const std::uint16_t elf_machine;
 
-/// The bytes of a jump to an import, where code cannot reach one by itself. Otherwise 0.
-extern const std::size_t import_jump_size;
+/// A call reaches only so far, so an import is called through a jump that lies beside the code.
+inline constexpr std::size_t import_jump_size = 16;
 void write_import_jump(std::byte* place, const void* function);
 
 /// Puts `address` into a section that is in its final place.
 void apply_relocation(const Elf64_Rela& entry, std::span<std::byte> section, std::uint64_t address);
-
-/// If the relocation puts an absolute address into code, changes both to use a relative one.
-void make_relative(Elf64_Rela& entry, std::span<std::byte> code, bool is_import);
 
 /// An upper bound on the stack that a function takes for itself.
 std::size_t frame_size(std::string_view function);

@@ -6,30 +6,38 @@
 #include "engine/direct/elf_object.h"
 #include "engine/direct/processor.h"
 
-// XLA uses the large code model. It builds an address from four 16-bit parts, lowest first, but
-// calls with a branch that reaches only 128 MiB.
-
 namespace pjrun::direct {
 namespace {
 
 using Instruction = std::uint32_t;
 
-/// Which 16 bits of the address the relocation takes, or -1.
-int address_part(const Elf64_Rela& entry) {
-  switch (ELF64_R_TYPE(entry.r_info)) {
-    case R_AARCH64_MOVW_UABS_G0_NC: return 0;
-    case R_AARCH64_MOVW_UABS_G1_NC: return 1;
-    case R_AARCH64_MOVW_UABS_G2_NC: return 2;
-    case R_AARCH64_MOVW_UABS_G3: return 3;
-    default: return -1;
+/// The bits of the instruction that hold the address, for one of a pair that makes it from its page
+/// and its offset there, or for a branch.
+std::uint64_t address_field(std::uint32_t type, std::uint64_t address, std::uint64_t place) {
+  const auto low_bits = [address](int size_shift) { return (address & 0xfff) >> size_shift << 10; };
+  switch (type) {
+    case R_AARCH64_ADR_PREL_PG_HI21: {
+      const std::uint64_t pages = (address >> 12) - (place >> 12);
+      require_of_code(pages + (1 << 20) < 1 << 21, "an address that is too far away");
+      return (pages & 3) << 29 | (pages >> 2 & 0x7ffff) << 5;
+    }
+    case R_AARCH64_ADD_ABS_LO12_NC:
+    case R_AARCH64_LDST8_ABS_LO12_NC: return low_bits(0);
+    case R_AARCH64_LDST16_ABS_LO12_NC: return low_bits(1);
+    case R_AARCH64_LDST32_ABS_LO12_NC: return low_bits(2);
+    case R_AARCH64_LDST64_ABS_LO12_NC: return low_bits(3);
+    case R_AARCH64_LDST128_ABS_LO12_NC: return low_bits(4);
+    default:
+      require_of_code(type == R_AARCH64_CALL26 || type == R_AARCH64_JUMP26,
+                      "an unusual kind of relocation");
+      require_of_code(address - place + (1 << 27) < 1 << 28, "a branch that is too long");
+      return (address - place) >> 2 & 0x3ffffff;
   }
 }
 
 }  // namespace
 
 const std::uint16_t elf_machine = EM_AARCH64;
-
-const std::size_t import_jump_size = 16;
 
 void write_import_jump(std::byte* place, const void* function) {
   // ldr x16, the address after these; br x16
@@ -39,38 +47,10 @@ void write_import_jump(std::byte* place, const void* function) {
 
 void apply_relocation(const Elf64_Rela& entry, std::span<std::byte> section,
                       std::uint64_t address) {
-  const std::uint32_t type = ELF64_R_TYPE(entry.r_info);
-  if (type == R_AARCH64_ABS64)
-    return store_unaligned(place_in(section, entry.r_offset, sizeof address), address);
-
   std::byte* place = place_in(section, entry.r_offset, sizeof(Instruction));
-  const auto instruction = load_unaligned<Instruction>(place);
-  if (const int part = address_part(entry); part >= 0) {
-    return store_unaligned(
-        place, static_cast<Instruction>(instruction | (address >> 16 * part & 0xffff) << 5));
-  }
-  require_of_code(type == R_AARCH64_CALL26 || type == R_AARCH64_JUMP26,
-                  "an unusual kind of relocation");
-  constexpr std::uint64_t reach = std::uint64_t{1} << 27;
-  const std::uint64_t distance = address - reinterpret_cast<std::uint64_t>(place);
-  require_of_code(distance + reach < 2 * reach, "a branch that is too long");
-  store_unaligned(place, static_cast<Instruction>(instruction | (distance >> 2 & 0x3ffffff)));
-}
-
-/// Turns the four moves into adrp, add and two no-ops.
-void make_relative(Elf64_Rela& entry, std::span<std::byte> code, bool is_import) {
-  const int part = address_part(entry);
-  if (part < 0) return;
-  require_of_code(!is_import, "the address of an import");
-  std::byte* place = place_in(code, entry.r_offset, sizeof(Instruction));
-  const Instruction target = load_unaligned<Instruction>(place) & 31;
-  constexpr Instruction no_op = 0xd503201f;
-  const std::array<Instruction, 4> instructions = {0x90000000 | target,
-                                                   0x91000000 | target << 5 | target, no_op, no_op};
-  constexpr std::array types = {R_AARCH64_ADR_PREL_PG_HI21, R_AARCH64_ADD_ABS_LO12_NC,
-                                R_AARCH64_NONE, R_AARCH64_NONE};
-  store_unaligned(place, instructions.at(part));
-  entry.r_info = ELF64_R_INFO(ELF64_R_SYM(entry.r_info), types.at(part));
+  const std::uint64_t field =
+      address_field(ELF64_R_TYPE(entry.r_info), address, reinterpret_cast<std::uint64_t>(place));
+  store_unaligned(place, static_cast<Instruction>(load_unaligned<Instruction>(place) | field));
 }
 
 /// The sum of all that it subtracts from the stack pointer, directly or by way of x9.
@@ -83,8 +63,6 @@ std::size_t frame_size(std::string_view function) {
         (instruction >> 5 & 31) == 31 || (instruction & 0x3ff) == (9 << 5 | 9);
     if ((instruction & 0xff800000) == 0xd1000000 && is_from_stack)
       size += (instruction >> 10 & 0xfff) << (instruction >> 22 & 1) * 12;
-    // addvl from sp, by up to 32 of SVE's longest vectors.
-    if ((instruction & 0xfffffc00) == 0x043f5400) size += 32 * 256;
   }
   return size;
 }

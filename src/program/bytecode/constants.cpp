@@ -74,6 +74,15 @@ Shape integers_value(const Module& module, AttributeId id) {
   return {values.values<std::int64_t>().begin(), values.values<std::int64_t>().end()};
 }
 
+Shape layout_value(const Module& module, AttributeId id) {
+  Decoder fields = open(module, id, AttributeCode::tensor);
+  fields.varint();  // Its type.
+  const std::string_view bytes = fields.blob();
+  Shape axes(bytes.size() / sizeof(std::int64_t));
+  copy_bytes(axes.data(), bytes.data(), axes.size() * sizeof(std::int64_t));
+  return axes;
+}
+
 AttributeId make_booleans(Module& module, std::string_view flags, const Shape& shape) {
   std::string bits((flags.size() + 7) / 8, 0);
   for (std::size_t i = 0; i < flags.size(); ++i)

@@ -7,7 +7,6 @@
 #include "pjrun/signature.h"
 #include "program/bytecode/functions.h"
 #include "program/bytecode/properties.h"
-#include "program/bytecode/workload.h"
 
 namespace pjrun::bytecode {
 namespace {
@@ -81,8 +80,8 @@ void add_wrapper(Module& module, const Wrapper& wrapper, const std::vector<TypeI
   std::vector<TypeId> call_types;
   for (const Wrapper::CallResult& result : wrapper.results)
     call_types.push_back(types[result.type]);
-  Op& call = builder.add("call_v1", operands, call_types, {make_string(module, wrapper.callee)});
-  if (wrapper.one_kernel) set_frontend_attributes(module, call, one_kernel_attributes);
+  const Op& call =
+      builder.add("call_v1", operands, call_types, {make_string(module, original_main)});
 
   std::vector<ValueId> returned;
   std::vector<AttributeId> result_attributes;
@@ -91,11 +90,8 @@ void add_wrapper(Module& module, const Wrapper& wrapper, const std::vector<TypeI
     returned.push_back(value);
     result_attributes.push_back(attributes_of(module, result.memory_kind));
   }
-  if (wrapper.returns_parameters)
-    returned.insert(returned.end(), body.arguments.begin(), body.arguments.end());
   builder.add("return_v1", returned, {});
-  result_attributes.resize(returned.size(), attributes_of(module, ""));
-  Op& function = add_function(module, wrapper.name, std::move(body));
+  Op& function = add_function(module, "main", std::move(body));
   become(module, function, function.name,
          {{"arg_attrs", make_array(module, parameter_attributes)},
           {"res_attrs", make_array(module, result_attributes)}});
@@ -112,7 +108,7 @@ EntryPoint find_main(const Module& module) {
   }
 
   const std::vector<std::pair<ValueId, ValueId>> passed_on = arguments_passed_on(module, main);
-  EntryPoint entry = {.workload = measure_workload(module)};
+  EntryPoint entry;
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     EntryValue& parameter = entry.parameters.emplace_back(entry_value(module, type.parameters[i]));
     const auto location =
@@ -137,11 +133,11 @@ EntryPoint find_main(const Module& module) {
   return entry;
 }
 
-void wrap(Module& module, std::span<const Wrapper> wrappers) {
+void wrap(Module& module, const Wrapper& wrapper) {
   FunctionType type = rename_main(module, original_main);
   std::vector<TypeId> types = std::move(type.parameters);
   types.insert(types.end(), type.results.begin(), type.results.end());
-  for (const Wrapper& wrapper : wrappers) add_wrapper(module, wrapper, types);
+  add_wrapper(module, wrapper, types);
 }
 
 }  // namespace pjrun::bytecode

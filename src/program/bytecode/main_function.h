@@ -11,6 +11,6 @@ namespace pjrun::bytecode {
 EntryPoint find_main(const Module& module);
 
 /// Renames `main`, and adds the wrappers that call it.
-void wrap(Module& module, std::span<const Wrapper> wrappers);
+void wrap(Module& module, const Wrapper& wrapper);
 
 }  // namespace pjrun::bytecode

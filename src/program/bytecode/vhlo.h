@@ -137,6 +137,9 @@ Array tensor_value(const Module& module, AttributeId id);
 std::int64_t integer_value(const Module& module, AttributeId id);
 Shape integers_value(const Module& module, AttributeId id);
 
+/// The axes of a custom call's operand or result, from the fastest to the slowest.
+Shape layout_value(const Module& module, AttributeId id);
+
 /// Begins an entry's bytes.
 template <class Code>
 Encoder start(Code code) {

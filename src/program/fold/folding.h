@@ -9,6 +9,9 @@
 
 namespace pjrun {
 
+/// The width of a panel of folded weights.
+inline constexpr std::int64_t laid_out_panel_bytes = 256;
+
 /// How to build weights into a program.
 struct Folding {
   /// For the CPU, where widening a weight in advance is always faster than doing so in each run.

@@ -2,15 +2,9 @@
 
 #include "array/element_traits.h"
 #include "base/code_table.h"
-#include "program/entry_point.h"
 #include "program/rewrite/product_operands.h"
 
 namespace pjrun::bytecode {
-namespace {
-
-constexpr std::int64_t shortest_complex_side = 8;
-
-}  // namespace
 
 std::optional<Tensors> split_complex_product(Graph& graph, Op& op) {
   if (!op.is("dot_general_v2") && !op.is("dot_v1")) return std::nullopt;
@@ -20,11 +14,7 @@ std::optional<Tensors> split_complex_product(Graph& graph, Op& op) {
   const auto is_alike = [&](const Tensor& one) { return one.element() == result.element; };
   if (!part || x.size() != 2 || !std::ranges::all_of(x, is_alike)) return std::nullopt;
   const auto operands = group_operands(op, x);
-  if (!operands) return std::nullopt;
-  const auto& [a, b] = *operands;
-  if (std::min({a.count(1), a.count(2), b.count(2)}) < shortest_complex_side &&
-      a.count(2) <= longest_plain_sum)
-    return std::nullopt;
+  if (!operands || (*operands)[0].count(2) <= longest_plain_sum) return std::nullopt;
 
   const auto times = [&](const Tensor& left, const Tensor& right) {
     const Tensor product = graph.value(op.name, {left, right}, {result.shape, *part});

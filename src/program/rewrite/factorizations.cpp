@@ -11,6 +11,7 @@ namespace pjrun::bytecode {
 namespace {
 
 constexpr std::int64_t max_unrolled_steps = 16;
+constexpr std::int64_t most_unrolled_elements = 400;
 
 bool is_batch(const Tensor& a) { return a.shape().size() > 2; }
 std::size_t last_axis(const Tensor& x) { return x.shape().size() - 1; }
@@ -54,9 +55,16 @@ Tensor transpose_matrix(const Tensor& a) {
   return transpose(a, axes);
 }
 
-Tensors for_each_step(const Tensor& a, std::int64_t steps, Tensors state,
+/// A step that picks a pivot or takes a norm is far longer than the others.
+enum class Step { plain, long_one };
+
+Tensors for_each_step(const Tensor& a, std::int64_t steps, Step kind, Tensors state,
                       const Graph::LoopBody& body) {
-  return a.graph().loop(steps, std::move(state), body, is_batch(a) ? max_unrolled_steps : 1);
+  const std::int64_t elements = row_count(a) * column_count(a);
+  const bool is_short =
+      elements <= (kind == Step::plain ? most_unrolled_elements : most_unrolled_elements / 6);
+  const std::int64_t most = is_batch(a) ? max_unrolled_steps : is_short ? steps : 1;
+  return a.graph().loop(steps, std::move(state), body, most);
 }
 
 /// LAPACK reports the first step that fails, counting from 1.
@@ -66,7 +74,7 @@ Tensor note_failure(const Tensor& info, const Tensor& failed, const Tensor& step
 
 Tensors upper_cholesky(const Tensor& a) {
   const Tensors done = for_each_step(
-      a, row_count(a), {a, zeros_for(a, ElementType::int32)},
+      a, row_count(a), Step::plain, {a, zeros_for(a, ElementType::int32)},
       [&](const Tensor& j, const Tensors& state) {
         const Tensor row = row_of(state[0], j);
         const Tensor pivot = scalar(column_of(row, j));
@@ -81,12 +89,10 @@ Tensors upper_cholesky(const Tensor& a) {
 /// Solves transpose(t) x = b, by substitution from the first row or from the last.
 Tensor substitute(const Tensor& t, const Tensor& b, bool forward, bool unit_diagonal) {
   const std::int64_t order = row_count(t);
-  const Tensor inverse_diagonal =
-      1 / column_sums(where(equal(row_numbers(t), column_numbers(t)), t, 0));
-  return for_each_step(b, order, {b}, [&](const Tensor& round, const Tensors& state) {
+  return for_each_step(b, order, Step::plain, {b}, [&](const Tensor& round, const Tensors& state) {
     const Tensor j = forward ? round : static_cast<double>(order - 1) - round;
     const Tensor row = row_of(state[0], j);
-    const Tensor solved = unit_diagonal ? row : row * column_of(inverse_diagonal, j);
+    const Tensor solved = unit_diagonal ? row : row * (1 / column_of(row_of(t, j), j));
     const Tensor rows = row_numbers(b);
     const Tensor rest = where(forward ? rows > j : rows < j,
                               state[0] - transpose_matrix(row_of(t, j)) * solved, state[0]);
@@ -116,7 +122,8 @@ Tensors factor_lu(const Tensor& a) {
   const std::int64_t steps = std::min(row_count(a), column_count(a));
   const auto no_row = static_cast<double>(row_count(a));
   return for_each_step(
-      a, steps, {a, zeros_for(a, ElementType::int32, steps), zeros_for(a, ElementType::int32)},
+      a, steps, Step::long_one,
+      {a, zeros_for(a, ElementType::int32, steps), zeros_for(a, ElementType::int32)},
       [&](const Tensor& j, const Tensors& state) {
         const Tensor rows = row_numbers(a);
         const Tensor sizes = where(rows >= j, abs(column_of(state[0], j)), -1);
@@ -151,7 +158,8 @@ Tensor solve_triangular(const Tensor& a, const Tensor& b, bool left, bool lower,
 Tensors factor_qr(const Tensor& a) {
   const std::int64_t steps = std::min(row_count(a), column_count(a));
   return for_each_step(
-      a, steps, {a, zeros_for(a, a.element(), steps)}, [&](const Tensor& j, const Tensors& state) {
+      a, steps, Step::long_one, {a, zeros_for(a, a.element(), steps)},
+      [&](const Tensor& j, const Tensors& state) {
         const Tensor rows = row_numbers(a);
         const Tensor column = column_of(state[0], j);
         const Tensor alpha = scalar(row_of(column, j));
@@ -180,12 +188,14 @@ Tensor form_q(const Tensor& a, const Tensor& taus) {
   const std::int64_t steps = column_count(taus);
   const Tensor identity =
       broadcast(convert(equal(row_numbers(a), column_numbers(a)), a.element()), a.shape());
-  return for_each_step(a, steps, {identity}, [&](const Tensor& round, const Tensors& state) {
-    const Tensor j = static_cast<double>(steps - 1) - round;
-    return Tensors{where(
-        column_numbers(a) >= j,
-        reflect(state[0], reflector(column_of(a, j), j), scalar(column_of(taus, j))), state[0])};
-  })[0];
+  return for_each_step(
+      a, steps, Step::long_one, {identity}, [&](const Tensor& round, const Tensors& state) {
+        const Tensor j = static_cast<double>(steps - 1) - round;
+        return Tensors{
+            where(column_numbers(a) >= j,
+                  reflect(state[0], reflector(column_of(a, j), j), scalar(column_of(taus, j))),
+                  state[0])};
+      })[0];
 }
 
 Tensor permutation_from(const Tensor& pivots, std::int64_t size) {

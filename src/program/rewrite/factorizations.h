@@ -4,8 +4,8 @@
 
 // LAPACK's routines on real matrices, with its pivots, reflectors and `info`.
 //
-// Given one matrix, each is a loop. Given a batch, in any leading axes, each step works on the
-// whole batch, and the steps of a small matrix are written out. A batch's vectors are then [..., 1,
+// Each is a loop, which is written out for a small matrix. Given a batch, in any leading axes, each
+// step works on the whole batch. A batch's vectors are then [..., 1,
 // n], and its numbers [..., 1, 1].
 
 namespace pjrun::bytecode {

@@ -66,4 +66,34 @@ Tensor digamma(const Tensor& x) {
       x.element());
 }
 
+Tensor hurwitz_zeta(const Tensor& s, const Tensor& q) {
+  const Tensor exponent = convert(s, ElementType::float64);
+  const Tensor start = convert(q, ElementType::float64);
+  const auto term = [&](const Tensor& base) { return binary("power_v1", base, -exponent); };
+  const Tensor far = start + recurrence_steps;
+  // The Euler-Maclaurin formula gives the terms from `far` on.
+  Tensor tail = far / (exponent - 1) + 0.5;
+  Tensor factor = exponent / far;
+  for (int k = 1; k <= std::ssize(bernoulli_numbers); ++k) {
+    tail = tail + factor * (bernoulli_numbers[k - 1] / std::tgamma(2 * k + 1));
+    factor = factor * (exponent + (2 * k - 1)) * (exponent + 2 * k) / (far * far);
+  }
+  Tensor sum = tail * term(far);
+  for (int step = recurrence_steps; step-- > 0;) sum = sum + term(start + step);
+  const auto is_whole = [](const Tensor& y) { return equal(unary("floor_v1", y), y); };
+  const Tensor at_pole =
+      where(is_whole(exponent * 0.5), start.graph().full({{}, start.element()}, INFINITY), NAN);
+  sum = where((start <= 0) & is_whole(start), at_pole, sum);
+  return convert(where(equal(exponent, 1), INFINITY, where(exponent < 1, NAN, sum)), s.element());
+}
+
+Tensor polygamma(const Tensor& order, const Tensor& x) {
+  const Tensor n = convert(order, ElementType::float64);
+  const Tensor wide = convert(x, ElementType::float64);
+  const Tensor size = unary("exponential_v1", log_gamma(n + 1)) * hurwitz_zeta(n + 1, wide);
+  const Tensor value =
+      where(equal(n, 0), digamma(wide), where(equal(binary("remainder_v1", n, 2), 1), size, -size));
+  return convert(where((n >= 0) & equal(unary("floor_v1", n), n), value, NAN), x.element());
+}
+
 }  // namespace pjrun::bytecode

@@ -12,8 +12,4 @@ struct SplitFloat {
 /// For positive and normal float32 or float64 values.
 SplitFloat split_exponent(const Tensor& x);
 
-/// Computes arrays of log1p, and of float64 logarithms, in arithmetic that LLVM vectorises. XLA
-/// calls the C library for each element. Results are within two rounding steps.
-std::optional<Tensors> vectorize_logarithms(Graph& graph, Op& op);
-
 }  // namespace pjrun::bytecode

@@ -2,11 +2,11 @@
 
 #include <set>
 
-#include "program/entry_point.h"
-
 namespace pjrun::bytecode {
 namespace {
 
+// XLA adds a product's terms one by one if it has a vector, or no more rows and columns than this.
+constexpr std::int64_t largest_side_in_one_chain = 3;
 // Along the rows of one matrix, XLA keeps a chain in each lane of a vector.
 constexpr std::int64_t longest_row_in_lanes = 8 * longest_plain_sum;
 
@@ -16,8 +16,7 @@ Tensor sum_all_pairs(const Tensor& a, const Tensor& b) {
   return reduce("add_v1", broadcast(a, shape, {0, 1, 3}) * broadcast(b, shape, {0, 2, 3}), {3}, 0);
 }
 
-}  // namespace
-
+/// [batch, others, terms] times [batch, 1, terms], as a sum over the matrix in its own order.
 Tensor sum_in_place(const Grouped& matrix, const Tensor& vector) {
   const Shape shape = matrix.tensor.shape();
   const auto& [batch, others, terms] = matrix.groups;
@@ -33,6 +32,8 @@ Tensor sum_in_place(const Grouped& matrix, const Tensor& vector) {
     sum = reduce("add_v1", sum, {axis}, 0);
   return transpose(sum, order);
 }
+
+}  // namespace
 
 std::optional<Tensors> sum_narrow_product(Graph& graph, Op& op) {
   if (op.is("convolution_v1")) return std::nullopt;
@@ -50,19 +51,6 @@ std::optional<Tensors> sum_narrow_product(Graph& graph, Op& op) {
       return std::nullopt;
     return sum_in_place(matrix, vector.copied());
   });
-}
-
-Tensor multiply_in_runs(const Grouped& a, const Grouped& b, std::int64_t run,
-                        const std::function<Tensor(const Grouped&, const Grouped&)>& multiply) {
-  const std::int64_t batch = a.count(0);
-  const std::int64_t runs = (a.count(2) + run - 1) / run;
-  const std::int64_t extra = runs * run - a.count(2);
-  const Tensor left =
-      reshape(pad(a.copied(), {0, 0, 0}, {0, 0, extra}, {0, 0, 0}), {batch, a.count(1), runs, run});
-  const Tensor right =
-      reshape(pad(b.copied(), {0, 0, 0}, {0, extra, 0}, {0, 0, 0}), {batch, runs, run, b.count(2)});
-  const Tensor parts = multiply({left, {{{0, 2}, {1}, {3}}}}, {right, {{{0, 1}, {2}, {3}}}});
-  return reduce("add_v1", reshape(parts, {batch, runs, a.count(1), b.count(2)}), {1}, 0);
 }
 
 }  // namespace pjrun::bytecode

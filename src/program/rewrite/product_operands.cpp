@@ -47,8 +47,6 @@ std::optional<std::array<Grouped, 2>> group_operands(const Op& op, const Tensors
   return {{a, b}};
 }
 
-Tensor widened(const Tensor& x, ElementType element) { return convert(rounded(x), element); }
-
 std::optional<Tensors> in_working_type(Graph& graph, const Op& op, const Multiply& multiply) {
   if (!op.is("dot_general_v2") && !op.is("dot_v1") && !op.is("convolution_v1")) return std::nullopt;
   Tensors operands = graph.tensors(op.operands);
@@ -56,7 +54,7 @@ std::optional<Tensors> in_working_type(Graph& graph, const Op& op, const Multipl
   const std::optional<ElementType> element = working_type(operands, result);
   if (!element) return std::nullopt;
   // If the op is kept, XLA drops these.
-  for (Tensor& operand : operands) operand = widened(operand, *element);
+  for (Tensor& operand : operands) operand = convert(rounded(operand), *element);
   const std::optional<Tensor> product = multiply(operands);
   if (!product) return std::nullopt;
   return Tensors{rounded(convert(reshape(*product, result.shape()), result.element()))};
@@ -64,11 +62,6 @@ std::optional<Tensors> in_working_type(Graph& graph, const Op& op, const Multipl
 
 std::int64_t panel_width(const Tensor& x) {
   return laid_out_panel_bytes / static_cast<std::int64_t>(byte_size(x.element()));
-}
-
-bool is_in_panels(const Grouped& b) {
-  return b.groups == std::array<Shape, 3>{{{}, {1}, {0, 2}}} &&
-         b.tensor.size(2) == panel_width(b.tensor);
 }
 
 }  // namespace pjrun::bytecode

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "program/call_site.h"
+#include "program/bytecode/xla_targets.h"
 #include "program/rewrite/tensor_ops.h"
 
 namespace pjrun::bytecode {

@@ -1,7 +1,9 @@
 #include "program/rewrite/small_linear_algebra.h"
 
 #include <algorithm>
+#include <cmath>
 
+#include "array/element_traits.h"
 #include "base/code_table.h"
 #include "program/rewrite/factorizations.h"
 #include "program/rewrite/tensor_ops.h"
@@ -123,17 +125,41 @@ std::optional<Tensors> expand_factorization(Graph& graph, Op& op, std::string_vi
 }
 
 std::optional<Tensors> expand_triangular_solve(Graph& graph, Op& op, std::int64_t max_size) {
-  constexpr std::int64_t not_transposed = 1;
   const Tensors operands = graph.tensors(op.operands);
   if (!is_real(operands.at(0)) || !is_small(operands[0], max_size) ||
       !is_small(operands.at(1), max_right_hand_sides))
     return std::nullopt;
+  return expand_any_triangular_solve(graph, op);
+}
+
+Tensors expand_any_triangular_solve(Graph& graph, const Op& op) {
+  enum Transposition { not_transposed = 1, transposed, adjoint };
+  Tensors operands = graph.tensors(op.operands);
   const Properties properties(graph.module(), op);
+  const std::int64_t transposition = properties.integer("transpose_a");
+  const Tensor a = operands.at(0);
+  if (a.shape().size() < 2) reject("a triangular solve needs matrices");
+  if (element_count(operands.at(1).shape()) == 0) return {operands[1]};
+  if (transposition == adjoint && second_for(complex_parts, a.element()))
+    operands[0] = graph.value("complex_v1", {real(a), -imaginary(a)}, a.type());
   return for_whole_batch(operands, {operands[1].type()}, [&](const Tensors& x) {
-    return Tensors{solve_triangular(x[0], x[1], properties.integer("left_side") != 0,
-                                    properties.integer("lower") != 0,
-                                    properties.integer("transpose_a") != not_transposed,
-                                    properties.integer("unit_diagonal") != 0)};
+    return Tensors{solve_triangular(
+        x[0], x[1], properties.integer("left_side") != 0, properties.integer("lower") != 0,
+        transposition != not_transposed, properties.integer("unit_diagonal") != 0)};
+  });
+}
+
+std::optional<Tensors> expand_cholesky(Graph& graph, const Op& op) {
+  const Tensor a(graph, op.operands.at(0));
+  if (second_for(complex_parts, a.element()) || !is_small(a, INT32_MAX)) return std::nullopt;
+  const bool lower = Properties(graph.module(), op).integer("lower") != 0;
+  return for_whole_batch({a}, {a.type()}, [&](const Tensors& x) {
+    const Tensors factored = factor_cholesky(x[0], lower);
+    const Shape shape = x[0].shape();
+    const Tensor rows = graph.iota(shape, shape.size() - 2);
+    const Tensor columns = graph.iota(shape, shape.size() - 1);
+    return Tensors{where(equal(factored[1], 0),
+                         where(lower ? rows >= columns : rows <= columns, factored[0], 0), NAN)};
   });
 }
 

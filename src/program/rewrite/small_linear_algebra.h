@@ -20,4 +20,9 @@ std::optional<Tensors> expand_triangular_solve(Graph& graph, Op& op, std::int64_
 /// For the custom call that turns LU's pivots into a permutation.
 std::optional<Tensors> expand_permutation(Graph& graph, Op& op, std::int64_t max_size);
 
+// StableHLO's own ops, of any size.
+Tensors expand_any_triangular_solve(Graph& graph, const Op& op);
+/// Nothing for complex matrices.
+std::optional<Tensors> expand_cholesky(Graph& graph, const Op& op);
+
 }  // namespace pjrun::bytecode

@@ -7,7 +7,7 @@
 
 #include "array/element_traits.h"
 #include "base/code_table.h"
-#include "program/call_site.h"
+#include "program/bytecode/xla_targets.h"
 
 namespace pjrun::bytecode {
 namespace {
@@ -170,18 +170,6 @@ Tensor slice(const Tensor& x, std::size_t axis, std::int64_t start, std::int64_t
   starts.at(axis) = start;
   sizes[axis] = end - start;
   return strided_slice(x, starts, sizes, Shape(sizes.size(), 1));
-}
-
-Tensors window_slices(const Tensor& x, const Shape& window, const Shape& dilations,
-                      const Shape& sizes, const Shape& strides) {
-  Tensors slices;
-  for (std::int64_t place = 0; place < element_count(window); ++place) {
-    Shape starts(window.size());
-    for (std::int64_t axis = std::ssize(window), rest = place; axis-- > 0; rest /= window[axis])
-      starts[axis] = rest % window[axis] * dilations.at(axis);
-    slices.push_back(strided_slice(x, starts, sizes, strides));
-  }
-  return slices;
 }
 
 Tensor pad(const Tensor& x, const Shape& low, const Shape& high, const Shape& between,

@@ -71,9 +71,6 @@ Tensor concatenate(const Tensors& parts, std::size_t axis);
 Tensor slice(const Tensor& x, std::size_t axis, std::int64_t start, std::int64_t end);
 Tensor strided_slice(const Tensor& x, const Shape& starts, const Shape& sizes,
                      const Shape& strides);
-/// For each place of a sliding window, in row-major order, the slice that it reads.
-Tensors window_slices(const Tensor& x, const Shape& window, const Shape& dilations,
-                      const Shape& sizes, const Shape& strides);
 Tensor pad(const Tensor& x, const Shape& low, const Shape& high, const Shape& between,
            double fill = 0);
 Tensor dynamic_slice(const Tensor& x, const Tensors& starts, const Shape& sizes);

@@ -1,0 +1,48 @@
+#include "compiler/codegen/loop_nest.h"
+
+#include <algorithm>
+
+namespace pjrun::codegen {
+
+std::vector<std::uint64_t> LoopNest::varying_axes() const {
+  std::vector<std::uint64_t> all;
+  for (const Node& node : nodes) {
+    std::uint64_t axes = node.kind == Node::Kind::accumulator ? ~std::uint64_t{0} : 0;
+    for (std::size_t axis = 0; axis < node.position.strides.size(); ++axis) {
+      if (node.position.strides[axis] != 0) axes |= std::uint64_t{1} << axis;
+    }
+    for (const NodeId operand : node.operands) axes |= all[operand];
+    all.push_back(axes);
+  }
+  return all;
+}
+
+bool LoopNest::updates_targets() const {
+  const auto is_target = [&](NodeId id) { return nodes[id].kind == Node::Kind::target; };
+  return std::ranges::any_of(
+      nodes, [&](const Node& node) { return std::ranges::any_of(node.operands, is_target); });
+}
+
+void collapse_axes(LoopNest& nest) {
+  const auto remove = [&](std::size_t axis) {
+    nest.extents.erase(nest.extents.begin() + axis);
+    if (axis < nest.kept_axes) --nest.kept_axes;
+    for (Node& node : nest.nodes) {
+      if (node.has_position()) node.position.strides.erase(node.position.strides.begin() + axis);
+    }
+  };
+  for (std::size_t axis = nest.rank(); axis-- > 0;) {
+    if (nest.extents[axis] == 1) remove(axis);
+  }
+  for (std::size_t inner = nest.rank(); inner-- > 1;) {
+    const auto runs_on = [&](const Node& node) {
+      const Shape& strides = node.position.strides;
+      return !node.has_position() || strides[inner - 1] == strides[inner] * nest.extents[inner];
+    };
+    if (inner == nest.kept_axes || !std::ranges::all_of(nest.nodes, runs_on)) continue;
+    nest.extents[inner] *= nest.extents[inner - 1];
+    remove(inner - 1);
+  }
+}
+
+}  // namespace pjrun::codegen

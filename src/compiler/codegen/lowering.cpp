@@ -1,0 +1,212 @@
+#include "compiler/codegen/lowering.h"
+
+#include <format>
+#include <map>
+#include <ranges>
+
+#include "base/text.h"
+#include "compiler/codegen/kernel.h"
+#include "compiler/codegen/matmul_call.h"
+#include "compiler/codegen/unroller.h"
+#include "compiler/lir/outlining.h"
+#include "compiler/lir/packing.h"
+
+namespace pjrun::codegen {
+namespace {
+
+// A longer copy calls memcpy.
+constexpr std::int64_t most_bytes_copied_in_line = 256;
+
+class Lowering {
+ public:
+  Lowering(const ir::Function& function, const CpuTarget& target)
+      : target_(target),
+        entry_{target.entry_name, std::vector(4, lir::pointer_type)},
+        builder_(entry_),
+        memory_(function, builder_),
+        unroller_(function, target, builder_, memory_) {
+    write(function.body);
+  }
+
+  LoweredProgram finish() && {
+    remove_dead_code(entry_);
+    lir::SpillArea spills = {workspace_parameter, memory_.workspace_bytes()};
+    std::vector<lir::Function> functions =
+        outline(pack_into_vectors(entry_, target_.vector_bytes), spills);
+    functions.append_range(kernels_ | std::views::as_rvalue);
+    return {std::move(functions), memory_.take_constants(), spills.end, std::move(call_sites_)};
+  }
+
+ private:
+  struct Kernel {
+    std::string name;
+    /// Zero unless threads share it.
+    std::int64_t parallel_tiles;
+  };
+
+  void write(const ir::Region& region) {
+    std::map<const ir::Op*, std::vector<const ir::Op*>> nests;
+    for (const ir::Op* op : region.ops) {
+      if (op->stored_with != nullptr) nests[op->stored_with].push_back(op);
+      if (op->stored_with == op) {
+        for (BoundNest& nest : build_nests(nests[op])) run(std::move(nest));
+      } else if (op->stored_with == nullptr) {
+        write(*op);
+      }
+    }
+  }
+
+  void write(const ir::Op& op) {
+    if (op.is_unrolled) return unroller_.write(op);
+    switch (op.opcode) {
+      case ir::Opcode::copy: return write_copy(op.operands[0], op.result());
+      case ir::Opcode::loop: return write_loop(op);
+      case ir::Opcode::continue_if:
+        return builder_.continue_if(unroller_.elements_of(op.operands[0])[0]);
+      case ir::Opcode::branch: return write_branch(op);
+      case ir::Opcode::custom_call: return write_custom_call(op);
+      default: return;  // It is fused, or is another name for a buffer.
+    }
+  }
+
+  void write_copy(ir::Value from, ir::Value to) {
+    if (to->count() == 0 || (from->in_memory() && from->buffer == to->buffer)) return;
+    if (to->type.bytes() <= most_bytes_copied_in_line)
+      return unroller_.define(to, unroller_.elements_of(from));
+    builder_.call("memcpy",
+                  {pointer_to({to}), pointer_to({from}), builder_.index(to->type.bytes())});
+  }
+
+  /// A variable for each element of those of the op's results that are in registers.
+  std::vector<Elements> declare_variables(const ir::Op& op) {
+    std::vector<Elements> variables;
+    for (const ir::Value result : op.results) {
+      variables.push_back(unroller_.for_each_in_group(
+          result->in_registers() ? result->shape() : Shape{0},
+          [&](std::size_t) { return builder_.variable({result->element()}); }));
+    }
+    return variables;
+  }
+
+  void assign(const std::vector<Elements>& variables, const ir::Values& values) {
+    for (const auto [own, value] : std::views::zip(variables, values)) {
+      if (own.empty()) continue;
+      const Elements elements = unroller_.elements_of(value);
+      unroller_.for_each_in_group(value->shape(), [&](std::size_t i) {
+        builder_.write(own[i], elements[i]);
+        return lir::none;
+      });
+    }
+  }
+
+  void define_from(const std::vector<Elements>& variables, const ir::Values& values) {
+    for (const auto [own, value] : std::views::zip(variables, values)) {
+      if (own.empty()) continue;
+      unroller_.define(value, unroller_.for_each_in_group(value->shape(), [&](std::size_t i) {
+        return builder_.read(own[i]);
+      }));
+    }
+  }
+
+  void write_loop(const ir::Op& op) {
+    const ir::Region& body = op.regions[0];
+    const std::vector<Elements> variables = declare_variables(op);
+    assign(variables, op.operands);
+    builder_.loop([&] {
+      define_from(variables, body.arguments);
+      write(body);
+      assign(variables, body.results);
+    });
+    define_from(variables, op.results);
+  }
+
+  void write_branch(const ir::Op& op) {
+    const std::vector<Elements> variables = declare_variables(op);
+    builder_.branch(unroller_.elements_of(op.operands[0])[0], op.regions.size(),
+                    [&](std::size_t i) {
+                      write(op.regions[i]);
+                      assign(variables, op.regions[i].results);
+                    });
+    define_from(variables, op.results);
+  }
+
+  lir::Id pointer_to(const BufferReference& buffer) {
+    Address address =
+        buffer.value != nullptr ? memory_.address_of(buffer.value) : memory_.scratch(0);
+    address.bytes += buffer.bytes;
+    return memory_.pointer_to(address);
+  }
+
+  /// Writes the pointers to scratch memory, past the first `taken` bytes.
+  lir::Id table_of(const std::vector<lir::Id>& pointers, std::int64_t taken = 0) {
+    const std::int64_t size = lir::pointer_type.element_bytes();
+    const Address scratch = memory_.scratch(taken + std::ssize(pointers) * size);
+    for (const auto [i, pointer] : std::views::enumerate(pointers))
+      builder_.store(scratch.pointer, scratch.bytes + taken + i * size, pointer);
+    return pointer_to({nullptr, taken});
+  }
+
+  void call_runtime(std::string_view name, std::vector<lir::Id> arguments) {
+    arguments.insert(arguments.begin(), builder_.parameter(context_parameter));
+    builder_.call(std::string(name), std::move(arguments));
+  }
+
+  void write_custom_call(const ir::Op& op) {
+    std::vector<lir::Id> pointers;
+    for (const ir::Values* values : {&op.operands, &op.results}) {
+      for (const ir::Value value : *values) pointers.push_back(pointer_to({value}));
+    }
+    call_runtime(custom_call_symbol, {builder_.index(std::ssize(call_sites_)), table_of(pointers)});
+    call_sites_.push_back(op.call->site);
+  }
+
+  void run(BoundNest bound) {
+    if (const std::optional<MatmulCall> call =
+            target_.is_self_contained ? std::nullopt : as_matmul_call(bound)) {
+      const Address sizes =
+          memory_.add_constant(as_text(std::as_bytes(std::span(&call->sizes, 1))));
+      return call_runtime(matmul_symbol, {memory_.pointer_to(sizes), pointer_to(call->a),
+                                          pointer_to(call->b), pointer_to(call->result)});
+    }
+    std::int64_t scratch_bytes = 0;
+    const std::vector<BoundNest> copies = pack_operands(bound, target_, scratch_bytes);
+    memory_.scratch(scratch_bytes);
+    for (const BoundNest& copy : copies) call_kernel(copy, scratch_bytes);
+    call_kernel(bound, scratch_bytes);
+  }
+
+  void call_kernel(const BoundNest& bound, std::int64_t scratch_bytes) {
+    const auto [entry, is_new] = known_kernels_.try_emplace(bound.nest);
+    Kernel& kernel = entry->second;
+    if (is_new) {
+      const Schedule schedule = choose_schedule(bound.nest, target_);
+      kernel = {std::format("{}.kernel{}", entry_.name, kernels_.size()),
+                schedule.parallel_axis == no_axis
+                    ? 0
+                    : schedule.tile_count(bound.nest, schedule.parallel_axis)};
+      kernels_.push_back(write_kernel(kernel.name, bound.nest, schedule));
+    }
+    std::vector<lir::Id> pointers;
+    for (const BufferReference& buffer : bound.buffers) pointers.push_back(pointer_to(buffer));
+    if (kernel.parallel_tiles == 0) return builder_.call(kernel.name, std::move(pointers));
+    call_runtime(parallel_symbol, {builder_.symbol(kernel.name), table_of(pointers, scratch_bytes),
+                                   builder_.index(kernel.parallel_tiles)});
+  }
+
+  const CpuTarget& target_;
+  lir::Function entry_;
+  lir::Builder builder_;
+  Memory memory_;
+  Unroller unroller_;
+  std::map<LoopNest, Kernel> known_kernels_;
+  std::vector<lir::Function> kernels_;
+  std::vector<CallSite> call_sites_;
+};
+
+}  // namespace
+
+LoweredProgram lower(const ir::Function& function, const CpuTarget& target) {
+  return Lowering(function, target).finish();
+}
+
+}  // namespace pjrun::codegen

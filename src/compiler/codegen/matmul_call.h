@@ -1,0 +1,18 @@
+#pragma once
+
+#include "compiler/codegen/loop_nest.h"
+#include "plan/runtime_calls.h"
+
+namespace pjrun::codegen {
+
+struct MatmulCall {
+  MatmulSizes sizes;
+  BufferReference a;
+  BufferReference b;
+  BufferReference result;
+};
+
+/// The nest as a call of the library's matmul, if it is one that is large enough to gain by that.
+std::optional<MatmulCall> as_matmul_call(const BoundNest& bound);
+
+}  // namespace pjrun::codegen

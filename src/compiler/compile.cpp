@@ -1,0 +1,49 @@
+#include "compiler/compile.h"
+
+#include <array>
+#include <format>
+
+#include "compiler/expand/expand.h"
+#include "compiler/import/import.h"
+#include "compiler/passes/passes.h"
+
+namespace pjrun::compiler {
+namespace {
+
+struct Pass {
+  std::string_view name;
+  void (*run)(ir::Function&, const CpuTarget&);
+};
+
+constexpr auto pipeline = std::to_array<Pass>({
+    {"simplify", passes::simplify},
+    {"reshape_reductions", passes::reshape_reductions},
+    {"prepare_updates", passes::prepare_updates},
+    // From here on each pass adds to the decisions of those before it, so none may be left out.
+    {"choose_unrolling", passes::choose_unrolling},
+    {"insert_copies", passes::insert_copies},
+    {"fuse", passes::fuse},
+    {"plan_buffers", passes::plan_buffers},
+});
+
+}  // namespace
+
+codegen::LoweredProgram lower_module(bytecode::Module& module, const CpuTarget& target,
+                                     const Observer& observer) {
+  bytecode::expand_for_compiler(module, target);
+  ir::Function function = import::import_main(module);
+  int step = 0;
+  const auto show = [&](std::string_view name) {
+    if (!observer) return;
+    verify(function);
+    observer(std::format("{}-{}.txt", step++, name), to_text(function));
+  };
+  show("import");
+  for (const Pass& pass : pipeline) {
+    pass.run(function, target);
+    show(pass.name);
+  }
+  return codegen::lower(function, target);
+}
+
+}  // namespace pjrun::compiler

@@ -1,0 +1,81 @@
+#include <algorithm>
+#include <array>
+
+#include "compiler/ir/fold.h"
+
+// Computing ops on constants while compiling.
+
+namespace pjrun::ir {
+namespace {
+
+// A larger array is cheaper to compute in a loop than to hold in the code.
+constexpr std::int64_t most_folded_elements = 1024;
+
+template <class Element>
+Value tabulate(Builder& builder, const Type& type, const Element& element) {
+  std::string bytes;
+  const std::size_t size = byte_size(type.element);
+  for (std::int64_t i = 0, count = type.count(); i < count; ++i) {
+    const Scalar value = element(i);
+    bytes.append(reinterpret_cast<const char*>(&value.bits), size);
+  }
+  return builder.constant(type, SharedBytes(std::move(bytes)));
+}
+
+Value evaluate_elementwise(Builder& builder, const Op& op, const Type& result) {
+  return tabulate(builder, result, [&](std::int64_t i) {
+    std::array<Scalar, 3> values = {};
+    for (std::size_t k = 0; k < op.operands.size(); ++k) values[k] = element_of(op.operands[k], i);
+    return evaluate(op.scalar_op, result.element, std::span(values).first(op.operands.size()));
+  });
+}
+
+Value evaluate_gather(Builder& builder, const Op& op, const Type& result) {
+  const Value source = op.operands[0];
+  const Shape strides = row_major_strides(source->shape());
+  const Shape positions =
+      values_of(flatten(op.map, source->shape(), result.shape.size()), result.shape);
+  return tabulate(builder, result, [&](std::int64_t i) {
+    std::int64_t position = positions[i];
+    for (std::size_t k = 0; k < op.offset_axes.size(); ++k)
+      position += element_of(op.offsets()[k], i).as_integer() * strides[op.offset_axes[k]];
+    return element_of(source, position);
+  });
+}
+
+Value evaluate_concatenation(Builder& builder, const Op& op, const Type& result) {
+  const std::int64_t inner = row_major_strides(result.shape)[op.axis];
+  std::vector<Scalar> elements;
+  for (std::int64_t row = 0; std::ssize(elements) < result.count(); ++row) {
+    for (const Value part : op.operands) {
+      const std::int64_t length = part->shape()[op.axis] * inner;
+      for (std::int64_t i = 0; i < length; ++i)
+        elements.push_back(element_of(part, row * length + i));
+    }
+  }
+  return tabulate(builder, result, [&](std::int64_t i) { return elements[i]; });
+}
+
+}  // namespace
+
+std::optional<Value> evaluate_constants(Builder& builder, const Op& op, const Type& result) {
+  if (!std::ranges::all_of(op.operands, [](Value x) { return x->is(Opcode::constant); }))
+    return std::nullopt;
+  if (op.opcode == Opcode::reshape || op.opcode == Opcode::copy)
+    return builder.constant(result, op.operands[0]->definition->literal);
+  if (result.count() > most_folded_elements) return std::nullopt;
+  switch (op.opcode) {
+    case Opcode::iota: {
+      const Shape indices = values_of(identity_map(result.shape.size())[op.axis], result.shape);
+      return tabulate(builder, result,
+                      [&](std::int64_t i) { return Scalar::integer(result.element, indices[i]); });
+    }
+    case Opcode::elementwise: return evaluate_elementwise(builder, op, result);
+    case Opcode::view:
+    case Opcode::gather: return evaluate_gather(builder, op, result);
+    case Opcode::concatenate: return evaluate_concatenation(builder, op, result);
+    default: return std::nullopt;
+  }
+}
+
+}  // namespace pjrun::ir

@@ -1,0 +1,131 @@
+#include <algorithm>
+#include <ranges>
+
+#include "base/text.h"
+#include "compiler/lir/llvm_writer.h"
+
+namespace pjrun::lir {
+namespace {
+
+using enum ScalarOp;
+using Operands = std::vector<LlvmValue>;
+
+/// For floats, signed integers and the rest. A name with a dot is an intrinsic's.
+std::string_view llvm_name(ScalarOp op, ElementType type) {
+  const auto by_type = [type](std::string_view real, std::string_view with_sign,
+                              std::string_view without) {
+    return ir::is_float(type) ? real : ir::is_signed(type) ? with_sign : without;
+  };
+  switch (op) {
+    // As in XLA, a multiply and an add may become one instruction with one rounding.
+    case add: return by_type("fadd contract", "add", "add");
+    case subtract: return by_type("fsub contract", "sub", "sub");
+    case multiply: return by_type("fmul contract", "mul", "mul");
+    case divide: return by_type("fdiv", "sdiv", "udiv");
+    case remainder: return by_type("frem", "srem", "urem");
+    case maximum: return by_type("llvm.maximum", "llvm.smax", "llvm.umax");
+    case minimum: return by_type("llvm.minimum", "llvm.smin", "llvm.umin");
+    case bit_and: return "and";
+    case bit_or: return "or";
+    case bit_xor: return "xor";
+    case shift_left: return "shl";
+    case shift_right_arithmetic: return "ashr";
+    case shift_right_logical: return "lshr";
+    case equal: return by_type("fcmp oeq", "icmp eq", "icmp eq");
+    case not_equal: return by_type("fcmp une", "icmp ne", "icmp ne");
+    case less: return by_type("fcmp olt", "icmp slt", "icmp ult");
+    case less_equal: return by_type("fcmp ole", "icmp sle", "icmp ule");
+    case fma: return "llvm.fma";
+    case abs: return by_type("llvm.fabs", "llvm.abs", "llvm.abs");
+    case sqrt: return "llvm.sqrt";
+    case floor: return "llvm.floor";
+    case ceil: return "llvm.ceil";
+    case round_even: return "llvm.roundeven";
+    case popcount: return "llvm.ctpop";
+    case count_leading_zeros: return "llvm.ctlz";
+    case sin: return "llvm.sin";
+    case cos: return "llvm.cos";
+    case tan: return "llvm.tan";
+    case atan2: return "llvm.atan2";
+    default: return "llvm.pow";
+  }
+}
+
+std::string_view conversion_name(ElementType from, ElementType to) {
+  const int growth = ir::bit_width(to) - ir::bit_width(from);
+  if (ir::is_float(from) && ir::is_float(to)) return growth > 0 ? "fpext" : "fptrunc";
+  if (ir::is_float(from)) return ir::is_signed(to) ? "fptosi" : "fptoui";
+  if (ir::is_float(to)) return ir::is_signed(from) ? "sitofp" : "uitofp";
+  if (growth > 0) return ir::is_signed(from) ? "sext" : "zext";
+  return growth < 0 ? "trunc" : "bitcast";
+}
+
+LlvmValue write_conversion(LlvmWriter& writer, ScalarOp op, Type result, const LlvmValue& x) {
+  if (op == bitcast) return writer.cast("bitcast", x, result.element);
+  if (op == convert)
+    return writer.cast(conversion_name(x.type.element, result.element), x, result.element);
+  const std::string halves = result.lanes == 1 ? "half" : std::format("<{} x half>", result.lanes);
+  const bool widens = op == from_float16;
+  const LlvmValue half =
+      writer.value({}, "{} {} to {}", widens ? "bitcast" : "fptrunc", x.typed(), halves);
+  return writer.value(result, "{} {} {} to {}", widens ? "fpext" : "bitcast", halves, half.name,
+                      llvm_type(result));
+}
+
+std::string typed_list(const Operands& operands) {
+  return join(operands | std::views::transform(&LlvmValue::typed), ", ");
+}
+
+/// LLVM's own takes three times as long on x86-64. Here each choice is one instruction. The two
+/// differ only for NaN and for zeros of opposite signs, which joining their bits settles.
+LlvmValue write_x86_extreme(LlvmWriter& writer, ScalarOp op, const LlvmValue& a,
+                            const LlvmValue& b) {
+  const Type flags = {ElementType::boolean, a.type.lanes};
+  const ElementType bits =
+      a.type.element == ElementType::float32 ? ElementType::int32 : ElementType::int64;
+  const auto choose = [&](const LlvmValue& x, const LlvmValue& y) {
+    const LlvmValue test =
+        writer.value(flags, "fcmp {} {}, {}", op == minimum ? "olt" : "ogt", x.typed(), y.name);
+    return writer.cast("bitcast", writer.value(x.type, "select {}", typed_list({test, x, y})),
+                       bits);
+  };
+  const LlvmValue first = choose(a, b);
+  const LlvmValue second = choose(b, a);
+  LlvmValue joined = writer.value(first.type, "or {}, {}", first.typed(), second.name);
+  if (op == maximum) {
+    // The sign is set only if both have it.
+    const LlvmValue differing = writer.value(first.type, "xor {}, {}", first.typed(), second.name);
+    const std::int64_t sign = std::int64_t{1} << (ir::bit_width(bits) - 1);
+    const LlvmValue wrong = writer.value(first.type, "and {}, {}", differing.typed(),
+                                         llvm_splat(first.type, sign).name);
+    joined = writer.value(first.type, "xor {}, {}", joined.typed(), wrong.name);
+  }
+  return writer.cast("bitcast", joined, a.type.element);
+}
+
+}  // namespace
+
+LlvmValue write_arithmetic(LlvmWriter& writer, ScalarOp op, Type result, const Operands& operands,
+                           const CpuTarget& target) {
+  const LlvmValue& x = operands[0];
+  const bool is_real = ir::is_float(x.type.element);
+  if (is_conversion(op)) return write_conversion(writer, op, result, x);
+  if (op == select) return writer.value(result, "select {}", typed_list(operands));
+  if (op == negate && is_real) return writer.value(result, "fneg {}", x.typed());
+  if (op == negate)
+    return writer.value(result, "sub {}, {}", llvm_splat(result, 0).typed(), x.name);
+  const auto is_computed = [](const LlvmValue& operand) { return operand.name.starts_with('%'); };
+  if ((op == maximum || op == minimum) && is_real && target.is_x86() &&
+      std::ranges::all_of(operands, is_computed))
+    return write_x86_extreme(writer, op, x, operands[1]);
+
+  const std::string_view name = llvm_name(op, x.type.element);
+  if (!name.contains('.'))
+    return writer.value(result, "{} {}, {}", name, x.typed(), operands[1].name);
+  // This says that no operand is left undefined.
+  const char* flag = name == "llvm.abs" || name == "llvm.ctlz" ? ", i1 false" : "";
+  return writer.value(result, "call {} @{}({}{})", llvm_type(result), name, typed_list(operands),
+                      flag);
+}
+
+}  // namespace pjrun::lir

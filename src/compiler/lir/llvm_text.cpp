@@ -1,0 +1,226 @@
+#include "compiler/lir/llvm_text.h"
+
+#include <map>
+#include <ranges>
+
+#include "base/text.h"
+#include "compiler/lir/llvm_writer.h"
+
+namespace pjrun::lir {
+namespace {
+
+/// The parameters' types of each function that is named, by its name.
+using Declarations = std::map<std::string, std::string>;
+
+class FunctionPrinter {
+ public:
+  FunctionPrinter(const Function& function, const CpuTarget& target, std::string& text,
+                  Declarations& named)
+      : function_(function),
+        target_(target),
+        writer_(text),
+        named_(named),
+        values_(function.instructions.size()) {}
+
+  void print_body() {
+    // LLVM's mem2reg puts these in registers.
+    walk(function_, function_.body, [&](Id id) {
+      if (function_[id].kind == Kind::variable)
+        values_[id] = writer_.value(pointer_type, "alloca {}", llvm_type(function_[id].type));
+    });
+    print(function_.body);
+    writer_.line("ret void");
+  }
+
+ private:
+  const LlvmValue& value_of(Id id) {
+    const Instruction& x = function_[id];
+    if (!values_[id].name.empty()) return values_[id];
+    if (x.kind == Kind::constant) return values_[id] = llvm_constant(x.type, x.lanes);
+    if (x.kind == Kind::parameter) return values_[id] = {x.type, std::format("%p{}", x.number)};
+    named_.emplace(x.name, "...");
+    return values_[id] = {x.type, "@" + x.name};
+  }
+
+  void print(const Block& block) {
+    for (const Id id : block) {
+      const Instruction& instruction = function_[id];
+      std::vector<LlvmValue> operands;
+      for (const Id operand : instruction.operands) operands.push_back(value_of(operand));
+      if (instruction.kind >= Kind::write) {
+        print_effect(instruction, operands);
+      } else if (instruction.kind != Kind::variable) {
+        values_[id] = print_value(instruction, operands);
+      }
+    }
+  }
+
+  LlvmValue address(const LlvmValue& pointer, std::int64_t bytes) {
+    if (bytes == 0) return pointer;
+    return writer_.value(pointer_type, "getelementptr i8, ptr {}, i64 {}", pointer.name, bytes);
+  }
+
+  static Type stored_type(Type type) {
+    return type.element == ElementType::boolean ? Type{ElementType::uint8, type.lanes} : type;
+  }
+
+  /// Undoes `stored_type`, or the widening of a shuffle.
+  LlvmValue as_type(Type type, const LlvmValue& x) {
+    if (x.type == type) return x;
+    return writer_.value(type, "icmp {} {}, zeroinitializer",
+                         ir::is_signed(x.type.element) ? "slt" : "ne", x.typed());
+  }
+
+  LlvmValue print_shuffle(Type type, std::vector<LlvmValue> sources,
+                          std::span<const std::int64_t> lanes) {
+    // LLVM would move the flags as narrow integers, which takes several more instructions.
+    if (type.element == ElementType::boolean) {
+      for (LlvmValue& source : sources) source = writer_.cast("sext", source, ElementType::int32);
+    }
+    std::string mask;
+    for (const std::int64_t lane : lanes)
+      mask.append(mask.empty() ? "i32 " : ", i32 ")
+          .append(lane < 0 ? "poison" : std::to_string(lane));
+    const Type moved = sources[0].type;
+    return as_type(
+        type,
+        writer_.value(moved.with_lanes(type.lanes), "shufflevector {}, {} {}, <{} x i32> <{}>",
+                      sources[0].typed(), llvm_type(moved),
+                      sources.size() > 1 ? sources[1].name : "poison", lanes.size(), mask));
+  }
+
+  LlvmValue print_gather(Type type, const LlvmValue& pointer, const LlvmValue& indices) {
+    const Type stored = stored_type(type);
+    const LlvmValue addresses =
+        writer_.value(pointer_type.with_lanes(type.lanes), "getelementptr {}, {}, {}",
+                      llvm_type(stored.with_lanes(1)), pointer.typed(), indices.typed());
+    return as_type(type, writer_.value(stored, "call {0} @llvm.masked.gather({1}, {2}, {0} poison)",
+                                       llvm_type(stored), addresses.typed(),
+                                       llvm_splat({ElementType::boolean, type.lanes}, 1).typed()));
+  }
+
+  LlvmValue print_value(const Instruction& x, const std::vector<LlvmValue>& operands) {
+    const LlvmValue& first = operands[0];
+    switch (x.kind) {
+      case Kind::offset: {
+        const LlvmValue bytes =
+            x.number == 1 ? operands[1]
+                          : writer_.value(index_type, "mul {}, {}", operands[1].typed(), x.number);
+        return writer_.value(x.type, "getelementptr i8, {}, {}", first.typed(), bytes.typed());
+      }
+      case Kind::splat: {
+        const LlvmValue one = writer_.value(x.type, "insertelement {} poison, {}, i32 0",
+                                            llvm_type(x.type), first.typed());
+        return writer_.value(x.type, "shufflevector {}, {} poison, <{} x i32> zeroinitializer",
+                             one.typed(), llvm_type(x.type), x.type.lanes);
+      }
+      case Kind::shuffle: return print_shuffle(x.type, operands, x.lanes);
+      case Kind::insert:
+        return writer_.value(x.type, "insertelement {}, {}, i32 {}", first.typed(),
+                             operands[1].typed(), x.number);
+      case Kind::extract:
+        return writer_.value(x.type, "extractelement {}, i32 {}", first.typed(), x.number);
+      case Kind::load: {
+        const Type stored = stored_type(x.type);
+        return as_type(x.type, writer_.value(stored, "load {}, ptr {}, align 1", llvm_type(stored),
+                                             address(first, x.number).name));
+      }
+      case Kind::gather: return print_gather(x.type, first, operands[1]);
+      case Kind::read:
+        return writer_.value(x.type, "load {}, {}", llvm_type(x.type), first.typed());
+      default: return write_arithmetic(writer_, x.op, x.type, operands, target_);
+    }
+  }
+
+  void print_loop(const Block& body) {
+    const std::string start = writer_.fresh_name("loop");
+    const std::string outer = std::exchange(loop_exit_, writer_.fresh_name("done"));
+    writer_.line("br label %{}", start);
+    writer_.label(start);
+    print(body);
+    writer_.line("br label %{}", start);
+    writer_.label(std::exchange(loop_exit_, outer));
+  }
+
+  void print_branch(const LlvmValue& index, const std::vector<Block>& blocks) {
+    const std::string stem = writer_.fresh_name("case");
+    std::string cases;
+    for (std::size_t i = 0; i + 1 < blocks.size(); ++i)
+      cases += std::format(" i32 {0}, label %{1}.{0}", i, stem);
+    writer_.line("switch {}, label %{}.{} [{} ]", index.typed(), stem, blocks.size() - 1, cases);
+    for (const auto& [i, block] : std::views::enumerate(blocks)) {
+      writer_.label(std::format("{}.{}", stem, i));
+      print(block);
+      writer_.line("br label %{}.end", stem);
+    }
+    writer_.label(stem + ".end");
+  }
+
+  void print_effect(const Instruction& x, const std::vector<LlvmValue>& operands) {
+    switch (x.kind) {
+      case Kind::write:
+        return writer_.line("store {}, {}", operands[1].typed(), operands[0].typed());
+      case Kind::store: {
+        const bool is_flag = x.type.element == ElementType::boolean;
+        const LlvmValue value =
+            is_flag ? writer_.cast("zext", operands[1], ElementType::uint8) : operands[1];
+        return writer_.line("store {}, ptr {}, align 1", value.typed(),
+                            address(operands[0], x.number).name);
+      }
+      case Kind::call:
+        named_[x.name] = join(
+            operands | std::views::transform([](const LlvmValue& v) { return llvm_type(v.type); }),
+            ", ");
+        return writer_.line("call void @{}({})", x.name,
+                            join(operands | std::views::transform(&LlvmValue::typed), ", "));
+      case Kind::loop: return print_loop(x.blocks[0]);
+      case Kind::branch: return print_branch(operands[0], x.blocks);
+      default: {
+        const std::string rest = writer_.fresh_name("go");
+        writer_.line("br {}, label %{}, label %{}", operands[0].typed(), rest, loop_exit_);
+        writer_.label(rest);
+      }
+    }
+  }
+
+  const Function& function_;
+  const CpuTarget& target_;
+  LlvmWriter writer_;
+  Declarations& named_;
+  std::vector<LlvmValue> values_;
+  std::string loop_exit_;
+};
+
+}  // namespace
+
+std::string to_llvm_text(std::span<const Function* const> functions, const CpuTarget& target,
+                         bool is_whole) {
+  std::string text;
+  Declarations named;
+  for (const Function* function : functions) {
+    std::vector<std::string> parameters;
+    for (const Type type : function->parameters) {
+      const char* promise = type.is_pointer && function->has_distinct_pointers ? " noalias" : "";
+      parameters.push_back(std::format("{}{} %p{}", llvm_type(type), promise, parameters.size()));
+    }
+    text += std::format("define {} void @{}({}) #0 {{\n",
+                        is_whole && function != functions[0] ? "internal" : "hidden",
+                        function->name, join(parameters, ", "));
+    FunctionPrinter(*function, target, text, named).print_body();
+    text += "}\n\n";
+  }
+  for (const Function* function : functions) named.erase(function->name);
+  for (const auto& [name, parameters] : named) {
+    // Only the C library's functions are outside the image.
+    text += std::format("declare {}void @{}({})\n", name == "memcpy" ? "" : "hidden ", name,
+                        parameters);
+  }
+  return text +
+         std::format(
+             R"(attributes #0 = {{ nounwind "prefer-vector-width"="{0}" "min-legal-vector-width"="{0}" )"
+             R"("no-jump-tables"="true" "tune-cpu"="generic" }})"
+             "\n",
+             8 * target.vector_bytes);
+}
+
+}  // namespace pjrun::lir

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "base/worker.h"
+
+namespace pjrun::compiler {
+
+/// Serves `direct_compile_task_name`.
+extern const WorkerTask direct_compile_task;
+
+}  // namespace pjrun::compiler

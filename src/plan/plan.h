@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "base/file.h"
+#include "plan/call_site.h"
+
+namespace pjrun {
+
+/// A program for the direct engine. Its views are into bytes that someone else holds.
+struct Plan {
+  /// Relocatable ELF files, which may call each other.
+  std::vector<std::string_view> objects;
+  /// That of its EntryFunction.
+  std::string_view entry_name;
+  std::string_view constants;
+  std::size_t workspace_bytes = 0;
+  /// The most of its functions that are ever on the stack at once.
+  std::size_t call_depth = 0;
+  /// The code names each custom call by its index here.
+  std::vector<CallSite> call_sites;
+};
+
+SharedBytes write_plan(const Plan& plan);
+Plan read_plan(std::string_view bytes);
+
+}  // namespace pjrun

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace pjrun {
+
+/// All that the compiler knows of where its code will run. It never looks at the host.
+struct CpuTarget {
+  /// "x86_64" or "aarch64".
+  std::string architecture;
+  /// The optional instructions that the code may use, by LLVM's names.
+  std::vector<std::string> features;
+  int vector_bytes = 16;
+  /// Whether the code is linked without pjrun. It is then one object, with its constants inside,
+  /// and calls nothing but the C library.
+  bool is_self_contained = false;
+  /// The name of its EntryFunction.
+  std::string entry_name = "program";
+
+  bool is_x86() const { return architecture == "x86_64"; }
+  int vector_registers() const;
+  /// Only for self-contained code.
+  std::string constants_name() const { return entry_name + "_constants"; }
+
+  std::string encode() const;
+  static CpuTarget decode(std::string_view text);
+
+  /// Uses those of the features that the compiler has a use for, and the widest vectors that they
+  /// give.
+  static CpuTarget with_features(std::string_view architecture,
+                                 const std::vector<std::string>& available);
+  /// On x86-64 this is x86-64-v3, with AVX2 and FMA.
+  static CpuTarget baseline(std::string_view architecture);
+};
+
+/// The worker's task that compiles for the direct engine. Its request is StableHLO bytecode, an
+/// encoded CpuTarget, and a part that is not empty if it should dump. Its reply is a plan, and then
+/// the name and the contents of each dumped file.
+inline constexpr std::string_view direct_compile_task_name = "compile-direct";
+
+}  // namespace pjrun
