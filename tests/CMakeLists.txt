@@ -26,7 +26,7 @@ endforeach()
 file(GLOB test_sources CONFIGURE_DEPENDS support/*.cpp unit/*.cpp command/*.cpp)
 add_executable(pjrun_tests ${test_sources})
 target_include_directories(pjrun_tests PRIVATE .)
-target_link_libraries(pjrun_tests PRIVATE pjrun_core Eigen3::Eigen GTest::gmock_main ${PJRUN_RAPIDCHECK})
+target_link_libraries(pjrun_tests PRIVATE pjrun_compiler Eigen3::Eigen GTest::gmock_main ${PJRUN_RAPIDCHECK})
 # The tests' own speed does not matter, and their compile time does.
 target_compile_options(pjrun_tests PRIVATE -O0)
 set_target_properties(pjrun_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 6)

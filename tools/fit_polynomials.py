@@ -16,7 +16,7 @@ def polynomial(function: Function, start: float, end: float, degree: int) -> lis
 
 
 def ratio(function: Function, end: float, above: int, below: int) -> list[list[mp.mpf]]:
-    """Of two polynomials in x squared, whose ratio is function(x) / x. Both start with 1, scaled."""
+    """Two polynomials in x squared, whose ratio is function(x) / x."""
     nodes = [end * mp.sin(mp.pi * (i + 0.5) / 240) for i in range(120)]
     first = mp.diff(function, 0)
     denominators = weights = [mp.mpf(1)] * len(nodes)

@@ -68,8 +68,9 @@ std::vector<ArrayType> read_types(const StoredList<stored::Type>& list) {
   std::vector<ArrayType> types;
   for (const stored::Type* type : list) {
     // The verifier checks only a list's length for alignment.
-    Shape shape(type->shape()->size());
-    copy_bytes(shape.data(), type->shape()->Data(), shape.size() * sizeof(std::int64_t));
+    Shape shape;
+    for (std::size_t i = 0; i < type->shape()->size(); ++i)
+      shape.push_back(load_unaligned<std::int64_t>(type->shape()->Data() + i * sizeof(std::int64_t)));
     types.emplace_back(element_of(type->element()), std::move(shape));
   }
   return types;

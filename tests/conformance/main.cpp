@@ -1,4 +1,5 @@
-// Runs StableHLO's conformance cases in every mode. Usage: pjrun_conformance FOLDER [NAME_PREFIX]
+// Runs StableHLO's conformance cases on the direct engine, and on the CPU plugin if there is one.
+// Usage: pjrun_conformance FOLDER [NAME_PREFIX...]
 
 #include <algorithm>
 #include <array>
@@ -6,6 +7,7 @@
 #include <print>
 #include <thread>
 
+#include "base/code_table.h"
 #include "base/fail.h"
 #include "base/host.h"
 #include "base/paths.h"
@@ -19,17 +21,19 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr double least_direct_share = 0.99;
-
-// XLA adds their terms in another order than the reference does.
-constexpr std::array reordered_sums = {"conv_general_dilated_float32_2_3_9_float32_12_1_3",
-                                       "reduce_window_add_float32_12_12"};
+// Their rules are finer than the rounding of how the expected values were computed. The first two
+// are sums in another order. The others are exact in float32 only by XLA's own formulas.
+constexpr auto looser_rules = std::to_array<std::pair<std::string_view, std::string_view>>({
+    {"conv_general_dilated_float32_2_3_9_float32_12_1_3", "abs1e-4"},
+    {"reduce_window_add_float32_12_12", "abs1e-4"},
+    {"pow_complex64_20_30_complex64_20_30", "rel1e-5"},
+    {"sin_complex64_20_20", "rel1e-6"},
+});
 
 struct Mode {
   const char* file;
   Engine engine;
   std::atomic<int> passed = 0;
-  std::atomic<int> refused = 0;
   std::atomic<int> failed = 0;
 };
 
@@ -41,12 +45,12 @@ void check(Function function, const fs::path& folder) {
   std::vector<NamedArray> expected = read_arrays(folder / "expected.npz");
   if (expected.size() != results.size())
     reject("{} results in place of {}", results.size(), expected.size());
-  const bool reordered = std::ranges::contains(reordered_sums, folder.filename());
+  const std::optional<std::string_view> looser = second_for(looser_rules, std::string_view(folder.filename().native()));
   for (NamedArray& named : expected) {
     const std::size_t i = flat_position(named.name).value();
     const Array wanted = with_type_resolved(std::move(named), results.at(i).type().element());
     if (const auto violation =
-            find_violation(results[i], wanted, reordered ? "abs1e-4" : rules.at(i))) {
+            find_violation(results[i], wanted, looser.value_or(rules.at(i)))) {
       reject("result {} on the {} engine: {}", i, to_string(function.engine()), *violation);
     }
   }
@@ -57,21 +61,20 @@ void run_case(const Runtime& runtime, const fs::path& folder, Mode& mode) {
     check(runtime.load(folder / mode.file, {.engine = mode.engine}), folder);
     ++mode.passed;
   } catch (const Error& error) {
-    const bool refused = mode.engine == Engine::direct && error.code() == ErrorCode::unimplemented;
-    ++(refused ? mode.refused : mode.failed);
-    std::println("{} {} ({}, {}): {}", refused ? "refused" : "FAILED", folder.filename().native(),
-                 mode.file, to_string(mode.engine), error.what());
+    ++mode.failed;
+    std::println("FAILED {} ({}, {}): {}", folder.filename().native(), mode.file, to_string(mode.engine), error.what());
   }
 }
 
-bool run_all(const fs::path& root, std::string_view prefix) {
-  std::vector<fs::path> cases = children_of(root, prefix);
+bool run_all(const fs::path& root, std::span<char*> prefixes) {
+  std::vector<fs::path> cases = prefixes.empty() ? children_of(root) : std::vector<fs::path>();
+  for (const char* prefix : prefixes) cases.append_range(children_of(root, prefix));
   std::erase_if(cases, [](const fs::path& path) { return !fs::is_directory(path); });
-  std::array<Mode, 4> modes = {{{"program.mlirbc", Engine::direct},
-                                {"program.mlirbc", Engine::automatic},
-                                {"program.mlirbc", Engine::pjrt},
-                                {"program.mlir", Engine::automatic}}};
   const Runtime runtime;
+  std::array<Mode, 3> all_modes = {{{"program.mlirbc", Engine::direct},
+                                    {"program.mlir", Engine::direct},
+                                    {"program.mlirbc", Engine::pjrt}}};
+  const std::span modes = std::span(all_modes).first(runtime.plugins().empty() ? 2 : 3);
   std::atomic<std::size_t> next = 0;
   std::vector<std::jthread> threads(available_cores());
   for (std::jthread& thread : threads) {
@@ -84,11 +87,9 @@ bool run_all(const fs::path& root, std::string_view prefix) {
   threads.clear();
 
   for (const Mode& mode : modes) {
-    std::println("{} on {}: {} passed, {} refused, {} failed", mode.file, to_string(mode.engine),
-                 mode.passed.load(), mode.refused.load(), mode.failed.load());
+    std::println("{} on {}: {} passed, {} failed", mode.file, to_string(mode.engine), mode.passed.load(), mode.failed.load());
   }
   return !cases.empty() &&
-         modes[0].passed >= least_direct_share * static_cast<double>(cases.size()) &&
          std::ranges::all_of(modes, [](const Mode& mode) { return mode.failed == 0; });
 }
 
@@ -97,8 +98,8 @@ bool run_all(const fs::path& root, std::string_view prefix) {
 
 int main(int argc, char** argv) {
   if (argc < 2) {
-    std::fputs("usage: pjrun_conformance FOLDER [NAME_PREFIX]\n", stderr);
+    std::fputs("usage: pjrun_conformance FOLDER [NAME_PREFIX...]\n", stderr);
     return 2;
   }
-  return pjrun::conformance::run_all(argv[1], argc > 2 ? argv[2] : "") ? 0 : 1;
+  return pjrun::conformance::run_all(argv[1], {argv + 2, argv + argc}) ? 0 : 1;
 }

@@ -21,11 +21,13 @@ long double rank_of(long double value, const FloatFormat& format) {
 }
 
 bool obeys(long double actual, long double expected, std::string_view rule,
-           const ElementTraits& element) {
+           const ElementTraits& element, long double size) {
   if (actual == expected || (std::isnan(actual) && std::isnan(expected))) return true;
   if (rule == "exact" || !std::isfinite(actual) || !std::isfinite(expected)) return false;
   if (rule == "ulp3")
     return std::fabs(rank_of(actual, element.format) - rank_of(expected, element.format)) <= 3;
+  if (rule.starts_with("rel"))
+    return std::fabs(actual - expected) <= size * parse_number<double>(rule.substr(3)).value();
   if (!rule.starts_with("abs")) reject("there is no rule '{}'", rule);
   return std::fabs(actual - expected) <= parse_number<double>(rule.substr(3)).value();
 }
@@ -40,8 +42,8 @@ std::optional<std::string> find_violation(const Array& actual, const Array& expe
   for (std::size_t i = 0; i < expected.type().element_count(); ++i) {
     const Number got = load_number(actual, i);
     const Number wanted = load_number(expected, i);
-    if (obeys(got.real(), wanted.real(), rule, element) &&
-        obeys(got.imag(), wanted.imag(), rule, element))
+    if (obeys(got.real(), wanted.real(), rule, element, std::abs(wanted)) &&
+        obeys(got.imag(), wanted.imag(), rule, element, std::abs(wanted)))
       continue;
     return std::format("element {} is {} in place of {}, under the rule {}", i,
                        format_number(element.type, got), format_number(element.type, wanted), rule);

@@ -12,8 +12,6 @@
 #include "base/paths.h"
 #include "engine/direct/code_image.h"
 #include "engine/direct/direct_engine.h"
-#include "engine/direct/linkable_object.h"
-#include "engine/direct/planner.h"
 #include "pjrun/pjrun.h"
 #include "program/bytecode/module.h"
 #include "program/shapes/solve.h"
@@ -61,17 +59,17 @@ void rewrite_bytecode(const std::string& bytes) {
   load_program(bytes);
 }
 
-std::string compiled(std::string_view name, Engine engine) {
+std::string compiled(std::string_view name) {
   const fs::path path = fs::temp_directory_path() / std::format("pjrun-seed-{}", getpid());
   Runtime({.cache = {.enabled = false}})
-      .compile(fixture(name) += ".jaxexport", {"cpu"}, path, {.engine = engine});
+      .compile(fixture(name) += ".jaxexport", {"cpu"}, path, {.engine = Engine::direct});
   std::string bundle = contents_of(path);
   fs::remove(path);
   return bundle;
 }
 
-std::string code_of(std::string_view name, Engine engine) {
-  return std::string(Bundle::read(SharedBytes(compiled(name, engine))).entries.at(0).code.view());
+std::string code_of(std::string_view name) {
+  return std::string(Bundle::read(SharedBytes(compiled(name))).entries.at(0).code.view());
 }
 
 const engine::Interface& interface_of_add() {
@@ -132,20 +130,11 @@ std::span<const Parser> targets() {
       {"bytecode", rewrite_bytecode, modules},
       {"export", load_program, [] { return fixtures_ending_in(".jaxexport"); }},
       {"text", load_program, [] { return fixtures_ending_in(".mlir"); }},
-      {"executable", [](Bytes bytes) { direct::make_plan(bytes, interface_of_add(), {}); },
-       [] { return Seeds{code_of("add", Engine::pjrt)}; }},
-      {"plan", [](Bytes bytes) { direct::load_plan(bytes, interface_of_add()); },
-       [] { return Seeds{code_of("add", Engine::direct)}; }},
-      {"elf",
-       [](Bytes bytes) {
-         direct::make_linkable(bytes, "model", "constants");
-         static_cast<void>(direct::CodeImage(bytes));
-       },
-       [] {
-         return Seeds{direct::machine_code_of(code_of("integrate", Engine::direct)),
-                      direct::machine_code_of(code_of("dense", Engine::direct))};
-       }},
-      {"bundle", read_bundle, [] { return Seeds{compiled("add", Engine::direct)}; }},
+      {"plan", [](Bytes bytes) { direct::load_plan(read_plan(bytes), interface_of_add(), 1); },
+       [] { return Seeds{code_of("add"), code_of("spectrum")}; }},
+      {"elf", [](Bytes bytes) { direct::CodeImage(std::array{std::string_view(bytes)}); },
+       [] { return Seeds{std::string(read_plan(code_of("integrate")).objects.at(0))}; }},
+      {"bundle", read_bundle, [] { return Seeds{compiled("add")}; }},
       {"topology", read_topology, topologies},
       {"npy", read_every_array, npy_files},
       {"safetensors", read_every_array, [] { return fixtures_ending_in(".safetensors"); }},

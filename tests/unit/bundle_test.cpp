@@ -161,7 +161,12 @@ TEST_F(StoredBundles, OfFormat1ConvertWithTheirShapesAndTargets) {
 }
 
 TEST_F(StoredBundles, OfFormat2StillOpenWhole) {
-  const fs::path stored = fixture("stored/format-2.pjrun");
+  expect_jax_results(recording().load(fixture("stored/format-2.pjrun")), "stored/format-1");
+  EXPECT_THAT(warnings, ElementsAre(HasSubstr("pjrun compile OLD -o NEW")));
+}
+
+TEST_F(StoredBundles, OfFormat3RunTheirOwnCode) {
+  const fs::path stored = fixture("stored/format-3.pjrun");
   const bool fits =
       missing_features(Bundle::read(SharedBytes(read_file(stored))).entries.at(0).features).empty();
   expect_jax_results(recording().load(stored), "stored/format-1");

@@ -1,4 +1,3 @@
-#include <sys/resource.h>
 #include <sys/stat.h>
 
 #include <format>
@@ -50,8 +49,8 @@ TEST_P(Caches, KeepCodeForOtherFlagsApart) {
 }
 
 TEST_P(Caches, LetTheUsersXlaFlagsWin) {
+  if (GetParam() == Engine::direct) GTEST_SKIP() << "this flag is for the plugin";
   const auto maximum_keeps_nan = [] {
-    // No rewrite takes a clamp, so this is XLA's own maximum.
     const Function maximum =
         load_text(text_program("2xf32", "2xf32",
                                "%r = stablehlo.reverse %x, dims = [0] : tensor<2xf32>\n"
@@ -68,7 +67,7 @@ TEST_P(Caches, FollowAFileOfFlags) {
   const fs::path file = write_file(folder / "flags", "--xla_cpu_prefer_vector_width=128\n");
   set_variable("XLA_FLAGS", file);
   load("add");
-  write_file(file, "--xla_cpu_prefer_vector_width=256\n");
+  write_file(file, "--xla_cpu_prefer_vector_width=512\n");
   EXPECT_THAT(error_from([&] {
                 Runtime({.worker = folder / "absent"}).load(model("add"), {.engine = GetParam()});
               }),
@@ -78,70 +77,6 @@ TEST_P(Caches, FollowAFileOfFlags) {
 }
 
 PJRUN_ON_EACH_ENGINE(Caches);
-
-class FailedCompiles : public Sandbox {
- protected:
-  void SetUp() override {
-    if (!has_direct_engine())
-      GTEST_SKIP() << "only the bundled plugin has a compile to fall back on";
-  }
-
-  /// Loads with a worker that runs a shell command in place of one task.
-  void load_while_failing(std::string_view task, std::string_view command, Engine engine,
-                          double seconds = 600) const {
-    const fs::path script = write_file(
-        folder / "worker",
-        std::format("#!/bin/sh\n[ $1 != {} ] || {{ {}; }}\nexec '{}' \"$@\"\n", task, command,
-                    (fs::path(REAL_PLUGIN).parent_path() / "pjrun-worker").native()));
-    fs::permissions(script, fs::perms::owner_all);
-    const Runtime runtime(
-        {.worker = script, .compile_timeout = std::chrono::duration<double>(seconds)});
-    EXPECT_EQ(runtime.load(model("add"), {.engine = engine}).engine(), Engine::pjrt);
-  }
-
-  static std::string what_a_load_does(Engine engine) {
-    std::string log;
-    Runtime({.on_info = [&](std::string_view line) {
-      log += line;
-    }}).load(model("add"), {.engine = engine});
-    return log;
-  }
-};
-
-TEST_F(FailedCompiles, AreTriedAgainIfTheMachineWasTheCause) {
-  for (const char* command : {"kill -XCPU $$", "echo std::bad_alloc; kill -ABRT $$", "exit 127",
-                              "echo Check failed: pthread_create; kill -ABRT $$"}) {
-    fs::remove_all(DiskCache({}).directory());
-    load_while_failing("compile-direct", command, Engine::automatic);
-    EXPECT_THAT(what_a_load_does(Engine::automatic), HasSubstr("with the direct engine"))
-        << command;
-    fs::remove_all(DiskCache({}).directory());
-    load_while_failing("compile-improved", command, Engine::pjrt);
-    EXPECT_THAT(what_a_load_does(Engine::pjrt), HasSubstr("compile-improved")) << command;
-  }
-}
-
-TEST_F(FailedCompiles, AreTriedAgainWithMoreTime) {
-  load_while_failing("compile-improved", "exec sleep 600", Engine::pjrt, is_sanitized ? 10 : 3);
-  EXPECT_THAT(what_a_load_does(Engine::pjrt), HasSubstr("compile-improved"));
-}
-
-TEST_F(FailedCompiles, AreTriedAgainUnderOtherLimits) {
-  rlimit files = {};
-  getrlimit(RLIMIT_NOFILE, &files);
-  const rlimit fewer = {files.rlim_cur - 1, files.rlim_max};
-  setrlimit(RLIMIT_NOFILE, &fewer);
-  load_while_failing("compile-direct", "kill -SEGV $$", Engine::automatic);
-  setrlimit(RLIMIT_NOFILE, &files);
-  EXPECT_THAT(what_a_load_does(Engine::automatic), HasSubstr("with the direct engine"));
-}
-
-TEST_F(FailedCompiles, AreRememberedIfTheProgramWasTheCause) {
-  load_while_failing("compile-direct", "echo Check failed: a shape; kill -ABRT $$",
-                     Engine::automatic);
-  EXPECT_THAT(what_a_load_does(Engine::automatic),
-              AllOf(HasSubstr("a shape"), Not(HasSubstr("compiling"))));
-}
 
 using CudaIdentity = Sandbox;
 
@@ -173,18 +108,6 @@ TEST_F(Tuning, IsRememberedAndGivesWayToWhatIsAskedFor) {
   EXPECT_EQ(Runtime().load(model("dense"), {.engine = engines()[0]}).engine(), engines()[0]);
   remember_tuning(request, std::nullopt);
   EXPECT_EQ(Runtime().load(model("dense")).engine(), engines()[0]);
-}
-
-TEST_F(Tuning, FallsBackIfTheDirectEngineRefusesItsChoice) {
-  const Runtime runtime;
-  const Model packed = Model::read(model("int4"));
-  const LoadOptions defaults;
-  const plugins::Selection cpu = runtime.state().registry.select("cpu");
-  const auto candidates = tuning_candidates("cpu");
-  remember_tuning(
-      {packed.program, cpu, defaults, runtime.state().options, runtime.state().cache},
-      std::ranges::find(candidates, Engine::direct, &TuningCandidate::engine) - candidates.begin());
-  expect_jax_results(Runtime().load(model("int4")), "int4");
 }
 
 using CacheFiles = Sandbox;

@@ -1,4 +1,5 @@
 #include <linux/seccomp.h>
+#include <sched.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -8,8 +9,6 @@
 #include <limits>
 
 #include "base/fail.h"
-#include "engine/direct/direct_engine.h"
-#include "plan_generated.h"
 #include "support/allocation_count.h"
 #include "support/support.h"
 
@@ -19,7 +18,7 @@ namespace {
 class DirectEngine : public Sandbox {
  protected:
   void SetUp() override {
-    if (!has_direct_engine()) GTEST_SKIP() << "the direct engine takes only the bundled plugin";
+    if (!has_direct_engine()) GTEST_SKIP() << "a plugin that is named gets the programs";
   }
 
   static Call ready_call(const Function& function) {
@@ -46,14 +45,18 @@ long page_faults() {
   return usage.ru_minflt + usage.ru_majflt;
 }
 
-TEST_F(DirectEngine, IsChosenForSmallProgramsAndNotForLargeOnes) {
+TEST_F(DirectEngine, TakesSmallAndLargeProgramsAndEveryType) {
   const Runtime runtime;
-  EXPECT_EQ(runtime.load(model("dense")).engine(), Engine::direct);
+  for (const char* name : {"dense", "int4"}) {
+    const Function function = runtime.load(model(name));
+    EXPECT_EQ(function.engine(), Engine::direct) << function.engine_reason();
+    expect_jax_results(function, name);
+  }
   const Function product =
       runtime.load_from_memory(text_program("512x512xf32", "512x512xf32",
                                             "%y = stablehlo.dot %x, %x : (tensor<512x512xf32>, "
                                             "tensor<512x512xf32>) -> tensor<512x512xf32>"));
-  EXPECT_EQ(product.engine(), Engine::pjrt) << product.engine_reason();
+  EXPECT_EQ(product.engine(), Engine::direct) << product.engine_reason();
 }
 
 TEST_F(DirectEngine, MakesNoAllocationOrPageFaultInAMillionCalls) {
@@ -107,60 +110,44 @@ TEST_F(DirectEngine, ComputesInXlasFloatModeAndRestoresTheCallers) {
   EXPECT_THAT(to_vector(results[0].values<float>()), ElementsAre(0, INFINITY, 1.0000002F));
 }
 
-TEST_F(DirectEngine, FollowsAPlanThatChangesALayout) {
-  using namespace direct;  // NOLINT(google-build-using-namespace)
-  flatbuffers::FlatBufferBuilder builder;
-  const Slice from(Area::argument, 0, 0, 24);
-  const Slice to(Area::result, 0, 0, 24);
-  const Shape shape = {2, 3};
-  const Shape column_major = {0, 1};
-  const Shape row_major = {1, 0};
-  const std::vector steps = {CreateStep(
-      builder, 0, CreateCopyDirect(builder, &from, &to, 4, &shape, &column_major, &row_major))};
-  const std::vector<flatbuffers::Offset<Object>> objects;
-  const std::vector<std::uint8_t> constants;
-  const Estimate estimate;
-  builder.Finish(CreatePlanDirect(builder, &objects, &steps, &constants, 0, &estimate));
-
-  const Program program(SharedBytes(text_program(
-      "6xi32", "2x3xi32", "%y = stablehlo.reshape %x : (tensor<6xi32>) -> tensor<2x3xi32>")));
-  const auto code =
-      load_plan({reinterpret_cast<const char*>(builder.GetBufferPointer()), builder.GetSize()},
-                engine::Interface(program));
-  Array argument({6}, {0, 3, 1, 4, 2, 5});
-  Array result({ElementType::int32, shape});
-  code->instantiate({{argument.bytes().data()}, {result.bytes().data()}})->run();
-  EXPECT_TRUE(result == Array(shape, {0, 1, 2, 3, 4, 5}));
+TEST_F(DirectEngine, LeavesToThePluginWhatItLacksAndRemembersThat) {
+  const std::string text = text_program("1x1xcomplex<f32>", "1x1xcomplex<f32>",
+                                        "%y = stablehlo.cholesky %x, lower = true : tensor<1x1xcomplex<f32>>");
+  const RuntimeOptions options = with_worker("true");
+  EXPECT_THAT(error_from([&] { Runtime(options).load_from_memory(text, {.engine = Engine::direct}); }, ErrorCode::unimplemented),
+              AllOf(HasSubstr("cholesky"), HasSubstr("line ")));
+  const Function function = Runtime(options).load_from_memory(text);
+  EXPECT_THAT(function.engine_reason(), HasSubstr("cholesky"));
+  EXPECT_TRUE(function(Array({1, 1}, {std::complex(4.F)}))[0] == Array({1, 1}, {std::complex(2.F)}));
+  EXPECT_EQ(read_file(folder / "tasks"), "compile-direct\ncompile-pjrt\n");
 }
 
-TEST_F(DirectEngine, RefusesWhereAutoFallsBack) {
-  const Runtime runtime;
-  EXPECT_THAT(error_from([&] { runtime.load(model("int4"), {.engine = Engine::direct}); },
-                         ErrorCode::unimplemented),
-              HasSubstr("int4"));
-  const Function function = runtime.load(model("int4"));
-  EXPECT_THAT(function.engine_reason(), HasSubstr("int4"));
-  expect_jax_results(function, "int4");
-}
-
-TEST_F(DirectEngine, RemembersThatTheCompilerCrashed) {
-  for (int load = 0; load < 2; ++load) {
-    const Function function = Runtime(with_worker("kill -ABRT $$")).load(model("add"));
-    EXPECT_THAT(function.engine_reason(), HasSubstr("SIGABRT"));
-    expect_jax_results(function, "add");
+TEST_F(DirectEngine, ReportsAWorkerThatFailsAndTriesAgainNextTime) {
+  for (const auto& [script, words] : {std::pair{"kill -ABRT $$", "SIGABRT"}, {"kill -KILL $$", "SIGKILL"}, {"exit 127", "quit"}, {"exec sleep 60", "within 3 s"}}) {
+    EXPECT_THAT(error_from([&] { Runtime(with_worker(script)).load(model("add")); }), HasSubstr(words));
   }
-  EXPECT_EQ(read_file(folder / "tasks"), "compile-direct\ncompile-improved\n");
+  expect_jax_results(Runtime().load(model("add")), "add");
 }
 
-TEST_F(DirectEngine, FallsBackFromACompilerThatHangs) {
-  EXPECT_THAT(Runtime(with_worker("exec sleep 60")).load(model("add")).engine_reason(),
-              HasSubstr("within 3 s"));
-  EXPECT_EQ(Runtime().load(model("add")).engine(), Engine::direct);
+TEST_F(DirectEngine, GivesTheSameBytesForTheSameProgram) {
+  const auto bundle_with = [&](std::string_view script) {
+    RuntimeOptions options = with_worker(script);
+    options.cache.enabled = false;
+    options.compile_timeout = std::chrono::minutes(1);
+    Runtime(options).compile(model("kalman"), {"cpu"}, folder / "bundle");
+    return read_file(folder / "bundle");
+  };
+  // The compiler then has one thread, and other addresses.
+  EXPECT_TRUE(bundle_with("true") == bundle_with(std::format("taskset -cp {} $$", sched_getcpu())));
 }
 
-TEST_F(DirectEngine, DoesNotRememberAWorkerThatWasKilled) {
-  EXPECT_EQ(Runtime(with_worker("kill -KILL $$")).load(model("add")).engine(), Engine::pjrt);
-  EXPECT_EQ(Runtime(with_worker("true")).load(model("add")).engine(), Engine::direct);
+TEST_F(DirectEngine, DumpsEachStepEvenIfTheCodeIsCached) {
+  Runtime().load(model("dense"));
+  Runtime().load(model("dense"), {.dump_directory = folder / "dump"});
+  EXPECT_THAT(read_file(folder / "dump/0-import.txt"), HasSubstr("dot"));
+  EXPECT_THAT(read_file(folder / "dump/7-plan_buffers.txt"), HasSubstr("at result 0"));
+  EXPECT_THAT(read_file(folder / "dump/module0.ll"), HasSubstr("define"));
+  EXPECT_THAT(read_file(folder / "dump/module0.s"), HasSubstr("ret"));
 }
 
 TEST_F(DirectEngine, NeedsItsWorker) {

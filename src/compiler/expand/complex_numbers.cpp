@@ -1,6 +1,7 @@
 #include "compiler/expand/complex_numbers.h"
 
 #include <cmath>
+#include <numbers>
 
 #include "array/element_traits.h"
 #include "base/code_table.h"
@@ -36,7 +37,7 @@ Tensor Complex::joined() const {
 }
 
 Complex operator*(const Complex& a, const Complex& b) {
-  return {a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};
+  return {a.re * b.re - a.im * b.im, a.im * b.re + a.re * b.im};
 }
 
 /// Smith's method, with C's rules where it would give NaN in both parts.
@@ -123,9 +124,9 @@ Tensor sinh(const Tensor& x) {
 }
 
 Tensor cosh(const Tensor& x) {
-  const Tensor whole = unary("exponential_v1", abs(x));
-  const Tensor root = unary("exponential_v1", 0.5 * abs(x));
-  return where(abs(x) < 40, 0.5 * whole + 0.5 / whole, 0.5 * root * root);
+  // Halving inside the exponential keeps it from overflowing too soon.
+  const auto half_exponential = [](const Tensor& y) { return unary("exponential_v1", y - std::numbers::ln2); };
+  return half_exponential(x) + half_exponential(-x);
 }
 
 }  // namespace pjrun::bytecode

@@ -12,6 +12,9 @@
 namespace pjrun::bytecode {
 namespace {
 
+// Up to this many terms, JAX rounds a sum after each.
+constexpr std::int64_t longest_narrow_sum = 32;
+
 /// The type that arithmetic on this one is done in.
 ElementType working_type_of(ElementType element) {
   const ElementTraits& about = traits(element);
@@ -61,7 +64,7 @@ class Widener {
     if ((!is_reduction && !is_arithmetic(name)) ||
         !is_narrow(op.operands.empty() ? op.results[0] : op.operands[0]))
       return std::nullopt;
-    if (is_reduction && !widen_combiner(graph, op)) return std::nullopt;
+    if (is_reduction && !widen_combiner(graph, op)) return std::nullopt; 
 
     const ElementType narrow =
         Tensor(graph, op.operands.empty() ? op.results[0] : op.operands[0]).element();
@@ -101,7 +104,7 @@ class Widener {
     return Tensors{{graph, entry->second}};
   }
 
-  /// A plain sum, product or extreme is rounded only at its end. The region has been widened
+  /// A plain extreme, or a long sum or product, is rounded only at its end. The region has been widened
   /// already, so it is two conversions, the op and a conversion back.
   static bool widen_combiner(Graph& graph, Op& op) {
     const Region& body = op.regions.at(0);
@@ -111,6 +114,9 @@ class Widener {
             std::vector{body.ops[0].operands.at(0), body.ops[1].operands.at(0)}, body.arguments) ||
         body.ops[4].operands != body.ops[3].results)
       return false;
+    const std::int64_t results = element_count(Tensor(graph, op.results[0]).shape());
+    const bool is_long = element_count(Tensor(graph, op.operands[0]).shape()) > longest_narrow_sum * results;
+    if (!is_long && is_listed("add multiply", base_name(body.ops[2]))) return false;
     const TensorType scalar = {{}, working_type_of(Tensor(graph, op.operands[0]).element())};
     op.regions[0] = graph.region({scalar, scalar}, [name = body.ops[2].name](const Tensors& pair) {
       return Tensors{binary(name, pair[0], pair[1])};

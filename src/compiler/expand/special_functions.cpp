@@ -48,7 +48,7 @@ Tensor inverse_error_function(const Tensor& x) {
   const std::vector<Coefficients>& tables = is_float64(x) ? erf_inv_float64 : erf_inv_float32;
   const std::vector<double> ends =
       is_float64(x) ? std::vector{2.5, 4.0, 6.25} : std::vector{2.25, 4.25};
-  const Tensor w = -unary("log_v1", (1 - x) * (1 + x));
+  const Tensor w = -unary("log_plus_one_v1", -x * x);
   const Tensor root = sqrt(w);
   Tensor argument = w - ends[0] * ends[0] / 2;
   std::vector<Term> terms;

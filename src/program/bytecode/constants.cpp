@@ -77,9 +77,8 @@ Shape integers_value(const Module& module, AttributeId id) {
 Shape layout_value(const Module& module, AttributeId id) {
   Decoder fields = open(module, id, AttributeCode::tensor);
   fields.varint();  // Its type.
-  const std::string_view bytes = fields.blob();
-  Shape axes(bytes.size() / sizeof(std::int64_t));
-  copy_bytes(axes.data(), bytes.data(), axes.size() * sizeof(std::int64_t));
+  Shape axes;
+  for (Decoder values(fields.blob()); !values.done();) axes.push_back(values.read<std::int64_t>());
   return axes;
 }
 
