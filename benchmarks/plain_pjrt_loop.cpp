@@ -5,10 +5,10 @@
 #include <chrono>
 #include <iostream>
 
-#include "base/fail.h"
 #include "pjrt/compile_options.h"
 #include "pjrt/executable.h"
 #include "runtime/runtime_state.h"
+#include "support/fail.h"
 
 namespace {
 
@@ -74,7 +74,7 @@ void serve(const std::filesystem::path& folder, const std::filesystem::path& res
   const pjrt::SharedClient client = runtime.registry.select("cpu").provider->client();
   const auto compile_start = Clock::now();
   const pjrt::Executable code = pjrt::Executable::compile(
-      client, program.lower(client->plugin().stablehlo_version(), {}).code,
+      client, program.lower(client->plugin().stablehlo_version(), {}),
       pjrt::encode_compile_options({0}, {{"xla_cpu_enable_fast_min_max", false}}));
   const std::chrono::duration<double> compile_time = Clock::now() - compile_start;
 

@@ -7,4 +7,4 @@ foreach(source IN LISTS SOURCES)
 endforeach()
 string(SHA256 id "${TOOLCHAIN} ${hashes}")
 file(WRITE ${OUTPUT}
-     "#include \"base/host.h\"\nstd::string_view pjrun::build_id() { return \"${id}\"; }\n")
+     "#include \"support/host.h\"\nstd::string_view pjrun::build_id() { return \"${id}\"; }\n")

@@ -17,7 +17,7 @@ foreach(schema IN LISTS schemas)
 endforeach()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp *.h)
-list(FILTER sources EXCLUDE REGEX "/src/(cli|worker)/[^/]*$")
+list(FILTER sources EXCLUDE REGEX "/src/tools/(pjrun|worker)/[^/]*$")
 set(compiler_sources ${sources})
 list(FILTER compiler_sources INCLUDE REGEX "/src/compiler/")
 file(GLOB public_headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/include/pjrun/*.h)
@@ -44,7 +44,7 @@ target_link_libraries(pjrun_core PUBLIC pjrun_pjrt_header nlohmann_json::nlohman
 target_link_options(pjrun_core INTERFACE LINKER:-z,now LINKER:--gc-sections LINKER:--as-needed)
 cmake_path(RELATIVE_PATH CMAKE_INSTALL_FULL_LIBDIR BASE_DIRECTORY ${CMAKE_INSTALL_FULL_BINDIR}
            OUTPUT_VARIABLE lib_from_bin)
-set_source_files_properties(base/host.cpp PROPERTIES COMPILE_DEFINITIONS
+set_source_files_properties(support/host.cpp PROPERTIES COMPILE_DEFINITIONS
   "PJRUN_VERSION=\"${PROJECT_VERSION}\";PJRUN_SUPPORT_FROM_BIN=\"${lib_from_bin}/pjrun\"")
 set_source_files_properties(kernels/matmul_kernel.cpp PROPERTIES COMPILE_OPTIONS
   "-O2;-ffp-contract=fast;-Wno-psabi;-fno-sanitize=all")
@@ -86,14 +86,14 @@ add_library(pjrun::c ALIAS pjrun_c)
 target_link_libraries(pjrun_c PRIVATE pjrun_own_libstdcxx)
 set_target_properties(pjrun_c PROPERTIES EXPORT_NAME c)
 
-add_executable(pjrun_worker worker/main.cpp)
+add_executable(pjrun_worker tools/worker/main.cpp)
 target_link_libraries(pjrun_worker PRIVATE pjrun_compiler pjrun_own_libstdcxx)
 # Relocating LLVM's tables would add milliseconds to every compile.
 target_link_options(pjrun_worker PRIVATE -no-pie)
 set_target_properties(pjrun_worker PROPERTIES OUTPUT_NAME pjrun-worker
                       RUNTIME_OUTPUT_DIRECTORY ${PJRUN_SUPPORT_DIR})
 
-file(GLOB command_sources CONFIGURE_DEPENDS cli/*.cpp)
+file(GLOB command_sources CONFIGURE_DEPENDS tools/pjrun/*.cpp)
 add_executable(pjrun_command ${command_sources})
 pjrun_compile_by_folder(pjrun_command)
 target_link_libraries(pjrun_command PRIVATE pjrun_core pjrun_own_libstdcxx CLI11::CLI11)

@@ -23,7 +23,7 @@ foreach(name libcublas.so.13 libcusparse.so.12)
                      COMMAND ${CMAKE_COMMAND} -E create_symlink libcusolver.so.12 ${name})
 endforeach()
 
-file(GLOB test_sources CONFIGURE_DEPENDS support/*.cpp unit/*.cpp command/*.cpp)
+file(GLOB test_sources CONFIGURE_DEPENDS helpers/*.cpp unit/*.cpp command/*.cpp)
 add_executable(pjrun_tests ${test_sources})
 target_include_directories(pjrun_tests PRIVATE .)
 target_link_libraries(pjrun_tests PRIVATE pjrun_compiler Eigen3::Eigen GTest::gmock_main ${PJRUN_RAPIDCHECK})

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <format>
 
-#include "base/fail.h"
-#include "base/memory.h"
-#include "base/text.h"
+#include "support/fail.h"
+#include "support/memory.h"
+#include "support/text.h"
 
 namespace pjrun {
 namespace {

@@ -9,8 +9,8 @@
 #include "array/npy.h"
 #include "array/npz.h"
 #include "array/safetensors.h"
-#include "base/fail.h"
-#include "base/text.h"
+#include "support/fail.h"
+#include "support/text.h"
 
 namespace pjrun {
 namespace {

@@ -1,8 +1,8 @@
 #include <cmath>
 
 #include "array/number.h"
-#include "base/fail.h"
 #include "pjrun/array.h"
+#include "support/fail.h"
 
 namespace pjrun {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "array/element_traits.h"
 #include "array/number.h"
-#include "base/text.h"
+#include "support/text.h"
 
 namespace pjrun {
 namespace {

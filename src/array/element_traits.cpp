@@ -3,8 +3,8 @@
 #include <array>
 #include <string>
 
-#include "base/fail.h"
-#include "base/text.h"
+#include "support/fail.h"
+#include "support/text.h"
 
 namespace pjrun {
 namespace {

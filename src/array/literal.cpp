@@ -4,9 +4,9 @@
 
 #include "array/element_traits.h"
 #include "array/number.h"
-#include "base/fail.h"
-#include "base/memory.h"
-#include "base/text.h"
+#include "support/fail.h"
+#include "support/memory.h"
+#include "support/text.h"
 
 namespace pjrun {
 namespace {

@@ -7,9 +7,9 @@
 
 #include "array/element_traits.h"
 #include "array/strided_copy.h"
-#include "base/byte_reader.h"
-#include "base/code_table.h"
-#include "base/text.h"
+#include "support/byte_reader.h"
+#include "support/code_table.h"
+#include "support/text.h"
 
 namespace pjrun {
 namespace {

@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "array/stored_array.h"
-#include "base/zip.h"
+#include "support/zip.h"
 
 namespace pjrun {
 

@@ -3,10 +3,10 @@
 #include <deque>
 
 #include "array/npy.h"
-#include "base/fail.h"
-#include "base/host.h"
-#include "base/text.h"
-#include "base/zip.h"
+#include "support/fail.h"
+#include "support/host.h"
+#include "support/text.h"
+#include "support/zip.h"
 
 namespace pjrun {
 namespace {

@@ -7,8 +7,8 @@
 
 #include "array/element_traits.h"
 #include "array/small_float.h"
-#include "base/memory.h"
-#include "base/text.h"
+#include "support/memory.h"
+#include "support/text.h"
 
 namespace pjrun {
 namespace {

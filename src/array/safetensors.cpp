@@ -9,9 +9,9 @@
 #include <set>
 #include <tuple>
 
-#include "base/byte_reader.h"
-#include "base/code_table.h"
-#include "base/text.h"
+#include "support/byte_reader.h"
+#include "support/code_table.h"
+#include "support/text.h"
 
 namespace pjrun {
 namespace {

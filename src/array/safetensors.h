@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "array/stored_array.h"
-#include "base/file.h"
+#include "support/file.h"
 
 namespace pjrun {
 

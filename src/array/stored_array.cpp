@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "base/fail.h"
+#include "support/fail.h"
 
 namespace pjrun {
 

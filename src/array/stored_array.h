@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "base/file.h"
 #include "pjrun/array_file.h"
+#include "support/file.h"
 
 namespace pjrun {
 

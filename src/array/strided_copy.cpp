@@ -4,8 +4,8 @@
 #include <array>
 #include <numeric>
 
-#include "base/fail.h"
-#include "base/memory.h"
+#include "support/fail.h"
+#include "support/memory.h"
 
 namespace pjrun {
 namespace {

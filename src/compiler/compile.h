@@ -4,9 +4,9 @@
 #include <string>
 #include <string_view>
 
-#include "base/file.h"
 #include "compiler/codegen/lowering.h"
-#include "program/bytecode/module.h"
+#include "stablehlo/bytecode/module.h"
+#include "support/file.h"
 
 // pjrun's own compiler for the CPU. Only the worker and the tests link it.
 

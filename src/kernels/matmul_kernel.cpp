@@ -130,10 +130,10 @@ class Panel {
   }
 
   [[gnu::always_inline]] static void list_offsets(const std::array<MatmulAxis, 2>& axes,
-                                                  Range places, std::int64_t* offsets) {
-    std::int64_t slow = places.start / axes[1].count;
-    std::int64_t fast = places.start % axes[1].count;
-    for (std::int64_t i = places.start; i < places.end; ++i) {
+                                                  Range indices, std::int64_t* offsets) {
+    std::int64_t slow = indices.start / axes[1].count;
+    std::int64_t fast = indices.start % axes[1].count;
+    for (std::int64_t i = indices.start; i < indices.end; ++i) {
       *offsets++ = slow * axes[0].stride + fast * axes[1].stride;
       if (++fast == axes[1].count) {
         fast = 0;

@@ -5,8 +5,8 @@
 #include <complex>
 #include <cstddef>
 
-#include "base/fail.h"
 #include "pjrun/custom_call.h"
+#include "support/fail.h"
 
 // What the linear algebra handlers share, on the CPU and the GPU.
 

@@ -6,21 +6,21 @@
 #include <numeric>
 #include <utility>
 
-#include "base/fail.h"
+#include "support/fail.h"
 
 namespace pjrun::kernels {
 namespace {
 
 template <class Key>
-struct KeyedPlaces {
+struct KeyedIndices {
   Key* keys;
-  std::int32_t* places;
+  std::int32_t* indices;
 };
 
 /// Orders them stably by one byte of the key. False, with nothing written, if that is the same in
 /// all.
 template <class Key>
-bool order_by_byte(KeyedPlaces<Key> from, KeyedPlaces<Key> to, std::uint32_t length,
+bool order_by_byte(KeyedIndices<Key> from, KeyedIndices<Key> to, std::uint32_t length,
                    unsigned shift) {
   const auto digit = [shift](Key key) {
     // This makes a signed key's order that of its bits.
@@ -45,9 +45,9 @@ bool order_by_byte(KeyedPlaces<Key> from, KeyedPlaces<Key> to, std::uint32_t len
   }
   for_both_halves([&](std::uint32_t i, int side) {
     const Key key = from.keys[i];
-    const std::uint32_t place = next[digit(key)][side]++;
-    to.keys[place] = key;
-    to.places[place] = from.places[i];
+    const std::uint32_t index = next[digit(key)][side]++;
+    to.keys[index] = key;
+    to.indices[index] = from.indices[i];
   });
   return true;
 }
@@ -57,21 +57,21 @@ void order_rows(const CustomCall& call) {
   const std::span<const Key> keys = call.argument<Key>(0);
   const std::span<std::int32_t> order = call.result<std::int32_t>(0);
   const std::span<Key> spare_keys = call.result<Key>(1);
-  const std::span<std::int32_t> spare_places = call.result<std::int32_t>(2);
-  const auto length = static_cast<std::uint32_t>(spare_places.size());
+  const std::span<std::int32_t> spare_indices = call.result<std::int32_t>(2);
+  const auto length = static_cast<std::uint32_t>(spare_indices.size());
   if (length == 0 || keys.size() % length != 0 || order.size() != keys.size() ||
-      spare_keys.size() != 2 * spare_places.size())
+      spare_keys.size() != 2 * spare_indices.size())
     reject("its results do not fit its keys");
 
   std::iota(order.begin(), order.end(), 0);
   for (std::size_t start = 0; start < keys.size(); start += length) {
-    KeyedPlaces<Key> now = {spare_keys.data(), &order[start]};
-    KeyedPlaces<Key> other = {&spare_keys[length], spare_places.data()};
+    KeyedIndices<Key> now = {spare_keys.data(), &order[start]};
+    KeyedIndices<Key> other = {&spare_keys[length], spare_indices.data()};
     std::copy_n(&keys[start], length, now.keys);
     for (unsigned shift = 0; shift < 8 * sizeof(Key); shift += 8) {
       if (order_by_byte(now, other, length, shift)) std::swap(now, other);
     }
-    if (now.places != &order[start]) std::copy_n(now.places, length, &order[start]);
+    if (now.indices != &order[start]) std::copy_n(now.indices, length, &order[start]);
   }
 }
 
@@ -79,15 +79,15 @@ void order_rows(const CustomCall& call) {
 template <class Key>
 void select_in_rows(const CustomCall& call) {
   const std::span<const Key> keys = call.argument<Key>(0);
-  const std::span<std::int32_t> places = call.result<std::int32_t>(0);
+  const std::span<std::int32_t> indices = call.result<std::int32_t>(0);
   const auto rows = static_cast<std::size_t>(call.argument_buffer(0).shape.front());
-  if (places.empty() || places.size() > keys.size() || places.size() % rows != 0)
+  if (indices.empty() || indices.size() > keys.size() || indices.size() % rows != 0)
     reject("its result does not fit its keys");
   const std::size_t length = keys.size() / rows;
-  const std::size_t count = places.size() / rows;
+  const std::size_t count = indices.size() / rows;
   for (std::size_t row = 0; row < rows; ++row) {
     const Key* key = &keys[row * length];
-    const std::span<std::int32_t> heap = places.subspan(row * count, count);
+    const std::span<std::int32_t> heap = indices.subspan(row * count, count);
     const auto is_before = [key](std::int32_t a, std::int32_t b) {
       return std::pair(key[a], a) < std::pair(key[b], b);
     };

@@ -10,8 +10,8 @@
 #include <csignal>
 #include <thread>
 
-#include "base/float_mode.h"
-#include "base/host.h"
+#include "support/float_mode.h"
+#include "support/host.h"
 
 namespace pjrun::kernels {
 namespace {

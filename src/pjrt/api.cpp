@@ -2,9 +2,9 @@
 
 #include <string>
 
-#include "base/code_table.h"
-#include "base/fail.h"
-#include "base/text.h"
+#include "support/code_table.h"
+#include "support/fail.h"
+#include "support/text.h"
 
 namespace pjrun::pjrt {
 namespace {

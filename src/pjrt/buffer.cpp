@@ -5,7 +5,7 @@
 
 #include "array/element_traits.h"
 #include "array/strided_copy.h"
-#include "base/code_table.h"
+#include "support/code_table.h"
 
 namespace pjrun::pjrt {
 namespace {

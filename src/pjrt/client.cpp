@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <span>
 
-#include "base/fail.h"
-#include "base/text.h"
 #include "pjrt/named_values.h"
+#include "support/fail.h"
+#include "support/text.h"
 
 namespace pjrun::pjrt {
 

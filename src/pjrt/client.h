@@ -4,10 +4,10 @@
 #include <string>
 #include <vector>
 
-#include "base/host.h"
 #include "pjrt/exchange.h"
 #include "pjrt/plugin.h"
 #include "pjrun/device.h"
+#include "support/host.h"
 
 namespace pjrun::pjrt {
 

@@ -2,9 +2,9 @@
 
 #include <protozero/pbf_writer.hpp>
 
-#include "base/fail.h"
-#include "base/text.h"
 #include "pjrt/users_flags.h"
+#include "support/fail.h"
+#include "support/text.h"
 
 namespace pjrun::pjrt {
 namespace {

@@ -1,7 +1,7 @@
 #include "pjrt/deviceless.h"
 
-#include "base/fail.h"
 #include "pjrt/executable.h"
+#include "support/fail.h"
 
 namespace pjrun::pjrt {
 

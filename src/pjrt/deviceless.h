@@ -5,8 +5,8 @@
 #include <optional>
 #include <string_view>
 
-#include "base/file.h"
 #include "pjrt/plugin.h"
+#include "support/file.h"
 
 // What a plugin does with no client, and so with no driver or device.
 

@@ -1,7 +1,7 @@
 #include "pjrt/exchange.h"
 
-#include "base/fail.h"
-#include "base/text.h"
+#include "support/fail.h"
+#include "support/text.h"
 
 namespace pjrun::pjrt {
 namespace {

@@ -1,7 +1,7 @@
 #include "pjrt/executable.h"
 
-#include "base/fail.h"
 #include "pjrt/named_values.h"
+#include "support/fail.h"
 
 namespace pjrun::pjrt {
 namespace {

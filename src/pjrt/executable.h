@@ -6,9 +6,9 @@
 #include <string_view>
 #include <vector>
 
-#include "base/file.h"
 #include "pjrt/buffer.h"
 #include "pjrun/executable_info.h"
+#include "support/file.h"
 
 namespace pjrun::pjrt {
 

@@ -1,8 +1,8 @@
 #include "pjrt/extensions.h"
 
-#include "base/fail.h"
-#include "base/memory.h"
 #include "pjrt/extension_abi.h"
+#include "support/fail.h"
+#include "support/memory.h"
 
 namespace pjrun::pjrt {
 namespace {

@@ -5,9 +5,9 @@
 #include <map>
 #include <mutex>
 
-#include "base/fail.h"
-#include "base/memory.h"
 #include "pjrt/named_values.h"
+#include "support/fail.h"
+#include "support/memory.h"
 
 namespace pjrun::pjrt {
 namespace {

@@ -6,9 +6,9 @@
 #include <string_view>
 #include <vector>
 
-#include "base/version.h"
 #include "pjrt/api.h"
 #include "pjrun/attribute.h"
+#include "support/version.h"
 
 namespace pjrun::pjrt {
 

@@ -3,8 +3,8 @@
 #include <protozero/pbf_reader.hpp>
 #include <protozero/pbf_writer.hpp>
 
-#include "base/fail.h"
 #include "pjrt/extensions.h"
+#include "support/fail.h"
 
 namespace pjrun::pjrt {
 namespace {

@@ -3,10 +3,10 @@
 #include <filesystem>
 #include <vector>
 
-#include "base/fail.h"
-#include "base/file.h"
-#include "base/host.h"
-#include "base/text.h"
+#include "support/fail.h"
+#include "support/file.h"
+#include "support/host.h"
+#include "support/text.h"
 
 namespace pjrun::pjrt {
 namespace {

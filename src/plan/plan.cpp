@@ -3,10 +3,10 @@
 #include <ranges>
 
 #include "array/xla_types.h"
-#include "base/code_table.h"
-#include "base/fail.h"
-#include "base/memory.h"
 #include "plan_generated.h"
+#include "support/code_table.h"
+#include "support/fail.h"
+#include "support/memory.h"
 
 namespace pjrun {
 namespace {
@@ -70,7 +70,8 @@ std::vector<ArrayType> read_types(const StoredList<stored::Type>& list) {
     // The verifier checks only a list's length for alignment.
     Shape shape;
     for (std::size_t i = 0; i < type->shape()->size(); ++i)
-      shape.push_back(load_unaligned<std::int64_t>(type->shape()->Data() + i * sizeof(std::int64_t)));
+      shape.push_back(
+          load_unaligned<std::int64_t>(type->shape()->Data() + i * sizeof(std::int64_t)));
     types.emplace_back(element_of(type->element()), std::move(shape));
   }
   return types;

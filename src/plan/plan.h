@@ -3,8 +3,8 @@
 #include <string_view>
 #include <vector>
 
-#include "base/file.h"
 #include "plan/call_site.h"
+#include "support/file.h"
 
 namespace pjrun {
 

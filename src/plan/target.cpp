@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <format>
 
-#include "base/text.h"
+#include "support/text.h"
 
 namespace pjrun {
 namespace {

@@ -1,21 +1,21 @@
 #include <algorithm>
 #include <ranges>
 
-#include "base/fail.h"
-#include "base/host.h"
-#include "base/text.h"
-#include "engine/direct/c_source.h"
-#include "kernels/registry.h"
-#include "machine/instruction_set.h"
+#include "engines/direct/c_source.h"
+#include "kernels/ffi/registry.h"
 #include "pjrt/compile_options.h"
 #include "pjrun/topology.h"
-#include "plugins/search.h"
-#include "program/shapes/solve.h"
+#include "platform/machine/instruction_set.h"
+#include "platform/plugins/search.h"
 #include "runtime/compile_settings.h"
 #include "runtime/compile_tasks.h"
 #include "runtime/compiler.h"
 #include "runtime/folded_weights.h"
 #include "runtime/runtime_state.h"
+#include "stablehlo/shapes/solve.h"
+#include "support/fail.h"
+#include "support/host.h"
+#include "support/text.h"
 
 namespace pjrun {
 namespace {

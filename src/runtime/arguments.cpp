@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "array/element_traits.h"
-#include "base/fail.h"
-#include "base/text.h"
-#include "program/shapes/solve.h"
+#include "stablehlo/shapes/solve.h"
+#include "support/fail.h"
+#include "support/text.h"
 
 namespace pjrun {
 

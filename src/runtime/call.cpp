@@ -1,8 +1,8 @@
 #include "pjrun/call.h"
 
-#include "base/fail.h"
 #include "runtime/arguments.h"
 #include "runtime/call_state.h"
+#include "support/fail.h"
 
 namespace pjrun {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <ranges>
 
-#include "base/fail.h"
 #include "runtime/function_state.h"
+#include "support/fail.h"
 
 namespace pjrun {
 

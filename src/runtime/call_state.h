@@ -5,10 +5,10 @@
 #include <span>
 #include <vector>
 
-#include "base/memory.h"
-#include "engine/device_call.h"
+#include "engines/device/device_call.h"
 #include "pjrun/function.h"
 #include "runtime/weights.h"
+#include "support/memory.h"
 
 namespace pjrun {
 

@@ -1,12 +1,12 @@
 #include "runtime/compile_settings.h"
 
-#include "base/host.h"
-#include "base/text.h"
-#include "machine/instruction_set.h"
 #include "pjrt/compile_options.h"
 #include "pjrt/named_values.h"
 #include "pjrt/users_flags.h"
-#include "plugins/search.h"
+#include "platform/machine/instruction_set.h"
+#include "platform/plugins/search.h"
+#include "support/host.h"
+#include "support/text.h"
 
 namespace pjrun {
 namespace {

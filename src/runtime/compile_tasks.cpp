@@ -1,15 +1,15 @@
 #include "runtime/compile_tasks.h"
 
-#include "base/fail.h"
-#include "base/host.h"
-#include "base/text.h"
-#include "engine/pjrt_engine.h"
-#include "kernels/registry.h"
+#include "engines/pjrt_host/pjrt_engine.h"
+#include "kernels/ffi/registry.h"
 #include "pjrt/compile_options.h"
 #include "pjrt/deviceless.h"
 #include "pjrt/users_flags.h"
 #include "pjrun/topology.h"
-#include "plugins/recipe.h"
+#include "platform/plugins/recipe.h"
+#include "support/fail.h"
+#include "support/host.h"
+#include "support/text.h"
 
 namespace pjrun {
 namespace {

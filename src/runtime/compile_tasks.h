@@ -2,9 +2,9 @@
 
 #include <string_view>
 
-#include "base/worker.h"
 #include "pjrt/executable.h"
-#include "program/program.h"
+#include "stablehlo/program.h"
+#include "support/worker.h"
 
 // A plugin's compiles. The worker does them, because XLA aborts on some programs. Each request is a
 // client recipe, the StableHLO, the compile options and the backend options. Each reply is the

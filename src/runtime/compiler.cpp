@@ -1,14 +1,14 @@
 #include "runtime/compiler.h"
 
-#include "base/fail.h"
-#include "base/host.h"
-#include "base/text.h"
-#include "kernels/registry.h"
+#include "kernels/ffi/registry.h"
 #include "pjrt/users_flags.h"
-#include "plugins/search.h"
+#include "platform/plugins/search.h"
 #include "runtime/compile_settings.h"
 #include "runtime/compile_tasks.h"
 #include "runtime/direct_compiler.h"
+#include "support/fail.h"
+#include "support/host.h"
+#include "support/text.h"
 
 namespace pjrun {
 namespace {

@@ -4,13 +4,13 @@
 #include <string>
 #include <vector>
 
-#include "base/disk_cache.h"
-#include "engine/device_engine.h"
+#include "engines/device/device_engine.h"
 #include "pjrt/executable.h"
 #include "pjrun/options.h"
 #include "plan/target.h"
-#include "plugins/registry.h"
-#include "program/program.h"
+#include "platform/plugins/registry.h"
+#include "stablehlo/program.h"
+#include "support/disk_cache.h"
 
 namespace pjrun {
 

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "base/fail.h"
-#include "base/text.h"
-#include "engine/value.h"
+#include "engines/value.h"
 #include "pjrt/extensions.h"
+#include "support/fail.h"
+#include "support/text.h"
 
 namespace pjrun {
 

@@ -1,9 +1,9 @@
 #include "runtime/direct_compiler.h"
 
-#include "base/fail.h"
-#include "base/worker.h"
-#include "engine/direct/direct_engine.h"
+#include "engines/direct/direct_engine.h"
 #include "runtime/compile_settings.h"
+#include "support/fail.h"
+#include "support/worker.h"
 
 namespace pjrun {
 namespace {

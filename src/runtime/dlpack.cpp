@@ -1,11 +1,11 @@
 #include <algorithm>
 
 #include "array/element_traits.h"
-#include "base/code_table.h"
-#include "base/fail.h"
-#include "engine/value.h"
+#include "engines/value.h"
 #include "pjrun/runtime.h"
 #include "runtime/dlpack_abi.h"
+#include "support/code_table.h"
+#include "support/fail.h"
 
 namespace pjrun {
 namespace {

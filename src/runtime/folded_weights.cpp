@@ -4,10 +4,10 @@
 #include <limits>
 #include <ranges>
 
-#include "base/hash.h"
-#include "base/text.h"
-#include "engine/with_constants.h"
+#include "engines/with_constants.h"
 #include "runtime/loader.h"
+#include "support/hash.h"
+#include "support/text.h"
 
 namespace pjrun {
 
@@ -32,7 +32,7 @@ Program FoldedWeights::fold(const CompileRequest& request, bool has_other_shapes
   const bool is_direct = reason_for_pjrt(request).empty();
   const bool is_self_contained = request.target && request.target->is_self_contained;
   Folding folding = {.may_widen = request.device.platform() == "cpu",
-                     .lays_out_products = is_direct && !is_self_contained};
+                     .lays_out_matmuls = is_direct && !is_self_contained};
   if (is_self_contained) folding.largest_constant_bytes = std::numeric_limits<std::size_t>::max();
   folding.evaluate = [&](std::string code, std::span<const LiftedConstant> arguments) {
     const Program program{SharedBytes(std::move(code))};

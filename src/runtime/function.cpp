@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <ranges>
 
-#include "base/fail.h"
-#include "base/text.h"
-#include "program/shapes/solve.h"
 #include "runtime/arguments.h"
 #include "runtime/function_state.h"
+#include "stablehlo/shapes/solve.h"
+#include "support/fail.h"
+#include "support/text.h"
 
 namespace pjrun {
 namespace {

@@ -1,10 +1,10 @@
 #include <algorithm>
 #include <ranges>
 
-#include "base/fail.h"
-#include "program/shapes/solve.h"
 #include "runtime/arguments.h"
 #include "runtime/function_state.h"
+#include "stablehlo/shapes/solve.h"
+#include "support/fail.h"
 
 // A function's calls on arrays that stay on the device.
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "base/fail.h"
 #include "runtime/tuning.h"
+#include "support/fail.h"
 
 namespace pjrun {
 

@@ -2,16 +2,16 @@
 
 #include <algorithm>
 
-#include "base/fail.h"
-#include "base/text.h"
-#include "engine/device_engine.h"
-#include "engine/direct/direct_engine.h"
-#include "engine/pjrt_engine.h"
-#include "kernels/registry.h"
-#include "machine/instruction_set.h"
-#include "plugins/search.h"
+#include "engines/device/device_engine.h"
+#include "engines/direct/direct_engine.h"
+#include "engines/pjrt_host/pjrt_engine.h"
+#include "kernels/ffi/registry.h"
+#include "platform/machine/instruction_set.h"
+#include "platform/plugins/search.h"
 #include "runtime/compile_settings.h"
 #include "runtime/tuning.h"
+#include "support/fail.h"
+#include "support/text.h"
 
 namespace pjrun {
 namespace {

@@ -3,8 +3,8 @@
 #include <memory>
 #include <string>
 
-#include "engine/engine.h"
-#include "runtime/bundle.h"
+#include "engines/engine.h"
+#include "plan/bundle.h"
 #include "runtime/compiler.h"
 
 namespace pjrun {

@@ -1,6 +1,6 @@
 #include "runtime/model.h"
 
-#include "base/fail.h"
+#include "support/fail.h"
 
 namespace pjrun {
 namespace {

@@ -3,8 +3,8 @@
 #include <filesystem>
 #include <memory>
 
-#include "program/program.h"
-#include "runtime/bundle.h"
+#include "plan/bundle.h"
+#include "stablehlo/program.h"
 
 namespace pjrun {
 

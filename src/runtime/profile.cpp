@@ -1,9 +1,9 @@
 #include "pjrun/profile.h"
 
-#include "base/fail.h"
-#include "base/file.h"
 #include "pjrt/profiler.h"
 #include "runtime/runtime_state.h"
+#include "support/fail.h"
+#include "support/file.h"
 
 namespace pjrun {
 

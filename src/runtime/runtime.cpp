@@ -5,13 +5,13 @@
 #include <mutex>
 #include <print>
 
-#include "base/fail.h"
-#include "machine/cuda_driver.h"
 #include "pjrt/extensions.h"
 #include "pjrt/named_values.h"
-#include "plugins/doctor.h"
+#include "platform/machine/cuda_driver.h"
+#include "platform/plugins/doctor.h"
 #include "runtime/function_state.h"
 #include "runtime/runtime_state.h"
+#include "support/fail.h"
 
 namespace pjrun {
 namespace {

@@ -1,10 +1,10 @@
 #pragma once
 
 #include "array/stored_array.h"
-#include "base/disk_cache.h"
 #include "pjrun/runtime.h"
-#include "plugins/registry.h"
+#include "platform/plugins/registry.h"
 #include "runtime/model.h"
+#include "support/disk_cache.h"
 
 namespace pjrun {
 

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
-#include "base/fail.h"
-#include "base/text.h"
-#include "engine/with_constants.h"
-#include "program/shapes/solve.h"
+#include "engines/with_constants.h"
 #include "runtime/function_state.h"
 #include "runtime/layout_compiler.h"
+#include "stablehlo/shapes/solve.h"
+#include "support/fail.h"
+#include "support/text.h"
 
 namespace pjrun {
 

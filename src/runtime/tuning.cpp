@@ -1,7 +1,7 @@
 #include "runtime/tuning.h"
 
-#include "base/host.h"
-#include "base/text.h"
+#include "support/host.h"
+#include "support/text.h"
 
 namespace pjrun {
 namespace {

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <ranges>
 
-#include "base/fail.h"
-#include "base/text.h"
 #include "runtime/arguments.h"
+#include "support/fail.h"
+#include "support/text.h"
 
 namespace pjrun {
 

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "array/stored_array.h"
-#include "engine/engine.h"
+#include "engines/engine.h"
 
 namespace pjrun {
 

@@ -5,7 +5,7 @@
 #include <xla/pjrt/c/pjrt_c_api_profiler_extension.h>
 #include <xla/pjrt/c/pjrt_c_api_stream_extension.h>
 
-#include "kernels/ffi_abi.h"
+#include "kernels/ffi/ffi_abi.h"
 #include "pjrt/extension_abi.h"
 #include "runtime/dlpack_abi.h"
 

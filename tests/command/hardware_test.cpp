@@ -1,8 +1,8 @@
 #include <nlohmann/json.hpp>
 #include <thread>
 
-#include "base/zip.h"
-#include "support/support.h"
+#include "helpers/helpers.h"
+#include "support/zip.h"
 
 namespace pjrun::test {
 namespace {

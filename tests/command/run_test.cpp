@@ -1,6 +1,6 @@
 #include <nlohmann/json.hpp>
 
-#include "support/support.h"
+#include "helpers/helpers.h"
 
 namespace pjrun::test {
 namespace {

@@ -7,14 +7,14 @@
 #include <print>
 #include <thread>
 
-#include "base/code_table.h"
-#include "base/fail.h"
-#include "base/host.h"
-#include "base/paths.h"
-#include "base/text.h"
 #include "pjrun/pjrun.h"
 #include "rules.h"
 #include "runtime/arguments.h"
+#include "support/code_table.h"
+#include "support/fail.h"
+#include "support/host.h"
+#include "support/paths.h"
+#include "support/text.h"
 
 namespace pjrun::conformance {
 namespace {
@@ -45,12 +45,12 @@ void check(Function function, const fs::path& folder) {
   std::vector<NamedArray> expected = read_arrays(folder / "expected.npz");
   if (expected.size() != results.size())
     reject("{} results in place of {}", results.size(), expected.size());
-  const std::optional<std::string_view> looser = second_for(looser_rules, std::string_view(folder.filename().native()));
+  const std::optional<std::string_view> looser =
+      second_for(looser_rules, std::string_view(folder.filename().native()));
   for (NamedArray& named : expected) {
     const std::size_t i = flat_position(named.name).value();
     const Array wanted = with_type_resolved(std::move(named), results.at(i).type().element());
-    if (const auto violation =
-            find_violation(results[i], wanted, looser.value_or(rules.at(i)))) {
+    if (const auto violation = find_violation(results[i], wanted, looser.value_or(rules.at(i)))) {
       reject("result {} on the {} engine: {}", i, to_string(function.engine()), *violation);
     }
   }
@@ -62,7 +62,8 @@ void run_case(const Runtime& runtime, const fs::path& folder, Mode& mode) {
     ++mode.passed;
   } catch (const Error& error) {
     ++mode.failed;
-    std::println("FAILED {} ({}, {}): {}", folder.filename().native(), mode.file, to_string(mode.engine), error.what());
+    std::println("FAILED {} ({}, {}): {}", folder.filename().native(), mode.file,
+                 to_string(mode.engine), error.what());
   }
 }
 
@@ -87,7 +88,8 @@ bool run_all(const fs::path& root, std::span<char*> prefixes) {
   threads.clear();
 
   for (const Mode& mode : modes) {
-    std::println("{} on {}: {} passed, {} failed", mode.file, to_string(mode.engine), mode.passed.load(), mode.failed.load());
+    std::println("{} on {}: {} passed, {} failed", mode.file, to_string(mode.engine),
+                 mode.passed.load(), mode.failed.load());
   }
   return !cases.empty() &&
          std::ranges::all_of(modes, [](const Mode& mode) { return mode.failed == 0; });

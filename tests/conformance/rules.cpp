@@ -4,8 +4,8 @@
 
 #include "array/element_traits.h"
 #include "array/number.h"
-#include "base/fail.h"
-#include "base/text.h"
+#include "support/fail.h"
+#include "support/text.h"
 
 namespace pjrun::conformance {
 namespace {

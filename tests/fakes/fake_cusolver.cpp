@@ -7,7 +7,7 @@
 #include <fstream>
 #include <vector>
 
-#include "kernels/lapack_library.h"
+#include "kernels/lapack/lapack_library.h"
 
 namespace {
 

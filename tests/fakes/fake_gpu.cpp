@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-#include "kernels/ffi_abi.h"
+#include "kernels/ffi/ffi_abi.h"
 #include "pjrt/extension_abi.h"
 
 namespace fake_gpu {

@@ -7,7 +7,7 @@
 
 #include <thread>
 
-#include "../support/random_calls.h"
+#include "../helpers/random_calls.h"
 
 namespace pjrun {
 namespace {

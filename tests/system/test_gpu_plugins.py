@@ -123,7 +123,7 @@ def test_compile_names_a_target_that_has_no_handler(pjrun, with_cuda):
 
 
 def test_our_own_kernels_assemble(request, tmp_path):
-    source = request.config.rootpath / "src/kernels/cuda_kernels.ptx"
+    source = request.config.rootpath / "src/kernels/cuda/cuda_kernels.ptx"
     ptxas = WHEELS / "ptxas/nvidia/cu13/bin/ptxas"
     subprocess.run([ptxas, "-Werror", "-arch=sm_90", source, "-o", tmp_path / "out"], check=True)
 

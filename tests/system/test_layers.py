@@ -5,8 +5,8 @@ import re
 ROOT = pathlib.Path(__file__).parents[2]
 # From the bottom up, as in docs/architecture.md.
 LAYERS = [
-    "base", "array", "program", "machine", "cluster", "pjrt", "plugins", "kernels", "engine",
-    "runtime", "capi", "worker", "cli",
+    "support", "array", "stablehlo", "pjrt", "platform", "plan", "kernels", "compiler", "engines",
+    "runtime", "bindings", "tools",
 ]  # fmt: skip
 
 
@@ -14,16 +14,24 @@ def includes_of(path):
     return re.findall(r'^#include ["<]([^">]+)', path.read_text(), re.MULTILINE)
 
 
-def test_no_include_points_upward():
-    upward = []
+def includes_between_layers():
     for path in [*ROOT.glob("src/*/**/*.cpp"), *ROOT.glob("src/*/**/*.h")]:
-        above = LAYERS[LAYERS.index(path.relative_to(ROOT).parts[1]) + 1 :]
-        upward += [
-            (path, name)
-            for name in includes_of(path)
-            if os.path.dirname(name).split("/")[0] in above
-        ]
-    assert not upward
+        for name in includes_of(path):
+            if (layer := os.path.dirname(name).split("/")[0]) in LAYERS:
+                yield path.relative_to(ROOT / "src").parts, layer
+
+
+def test_no_include_points_upward():
+    for source, layer in includes_between_layers():
+        assert LAYERS.index(layer) <= LAYERS.index(source[0]), source
+
+
+def test_the_compiler_and_the_runtime_meet_only_at_the_plan():
+    for source, layer in includes_between_layers():
+        if layer == "compiler":
+            assert source[0] == "compiler" or source[:2] == ("tools", "worker"), source
+        if source[0] == "compiler":
+            assert layer in ("support", "array", "stablehlo", "plan", "compiler"), source
 
 
 def test_public_headers_show_nothing_of_the_inside():

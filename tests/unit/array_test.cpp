@@ -8,8 +8,8 @@
 #include "array/number.h"
 #include "array/small_float.h"
 #include "array/strided_copy.h"
-#include "base/text.h"
-#include "support/support.h"
+#include "helpers/helpers.h"
+#include "support/text.h"
 
 namespace pjrun::test {
 namespace {

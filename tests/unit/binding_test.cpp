@@ -1,7 +1,7 @@
+#include "helpers/helpers.h"
 #include "pjrt/compile_options.h"
 #include "pjrt/executable.h"
-#include "plugins/registry.h"
-#include "support/support.h"
+#include "platform/plugins/registry.h"
 
 namespace pjrun::test {
 namespace {

@@ -1,9 +1,9 @@
-#include "runtime/bundle.h"
+#include "plan/bundle.h"
 
 #include <format>
 
-#include "machine/instruction_set.h"
-#include "support/support.h"
+#include "helpers/helpers.h"
+#include "platform/machine/instruction_set.h"
 
 namespace pjrun::test {
 namespace {

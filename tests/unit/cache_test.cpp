@@ -3,11 +3,11 @@
 #include <format>
 #include <set>
 
-#include "base/disk_cache.h"
-#include "plugins/cuda_setup.h"
+#include "helpers/helpers.h"
+#include "platform/plugins/cuda_setup.h"
 #include "runtime/runtime_state.h"
 #include "runtime/tuning.h"
-#include "support/support.h"
+#include "support/disk_cache.h"
 
 namespace pjrun::test {
 namespace {

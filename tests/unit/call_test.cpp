@@ -1,7 +1,7 @@
 #include <atomic>
 #include <thread>
 
-#include "support/support.h"
+#include "helpers/helpers.h"
 
 namespace pjrun::test {
 namespace {

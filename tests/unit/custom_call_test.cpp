@@ -1,5 +1,5 @@
-#include "support/allocation_count.h"
-#include "support/support.h"
+#include "helpers/allocation_count.h"
+#include "helpers/helpers.h"
 
 namespace pjrun::test {
 namespace {

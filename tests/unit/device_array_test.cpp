@@ -2,9 +2,9 @@
 
 #include <thread>
 
-#include "program/program.h"
+#include "helpers/helpers.h"
 #include "runtime/dlpack_abi.h"
-#include "support/support.h"
+#include "stablehlo/program.h"
 
 namespace pjrun::test {
 namespace {

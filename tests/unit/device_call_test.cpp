@@ -1,5 +1,5 @@
-#include "support/random_calls.h"
-#include "support/support.h"
+#include "helpers/helpers.h"
+#include "helpers/random_calls.h"
 
 namespace pjrun::test {
 namespace {

@@ -8,9 +8,9 @@
 #include <cfenv>
 #include <limits>
 
-#include "base/fail.h"
-#include "support/allocation_count.h"
-#include "support/support.h"
+#include "helpers/allocation_count.h"
+#include "helpers/helpers.h"
+#include "support/fail.h"
 
 namespace pjrun::test {
 namespace {
@@ -111,20 +111,28 @@ TEST_F(DirectEngine, ComputesInXlasFloatModeAndRestoresTheCallers) {
 }
 
 TEST_F(DirectEngine, LeavesToThePluginWhatItLacksAndRemembersThat) {
-  const std::string text = text_program("1x1xcomplex<f32>", "1x1xcomplex<f32>",
-                                        "%y = stablehlo.cholesky %x, lower = true : tensor<1x1xcomplex<f32>>");
+  const std::string text =
+      text_program("1x1xcomplex<f32>", "1x1xcomplex<f32>",
+                   "%y = stablehlo.cholesky %x, lower = true : tensor<1x1xcomplex<f32>>");
   const RuntimeOptions options = with_worker("true");
-  EXPECT_THAT(error_from([&] { Runtime(options).load_from_memory(text, {.engine = Engine::direct}); }, ErrorCode::unimplemented),
-              AllOf(HasSubstr("cholesky"), HasSubstr("line ")));
+  EXPECT_THAT(
+      error_from([&] { Runtime(options).load_from_memory(text, {.engine = Engine::direct}); },
+                 ErrorCode::unimplemented),
+      AllOf(HasSubstr("cholesky"), HasSubstr("line ")));
   const Function function = Runtime(options).load_from_memory(text);
   EXPECT_THAT(function.engine_reason(), HasSubstr("cholesky"));
-  EXPECT_TRUE(function(Array({1, 1}, {std::complex(4.F)}))[0] == Array({1, 1}, {std::complex(2.F)}));
+  EXPECT_TRUE(function(Array({1, 1}, {std::complex(4.F)}))[0] ==
+              Array({1, 1}, {std::complex(2.F)}));
   EXPECT_EQ(read_file(folder / "tasks"), "compile-direct\ncompile-pjrt\n");
 }
 
 TEST_F(DirectEngine, ReportsAWorkerThatFailsAndTriesAgainNextTime) {
-  for (const auto& [script, words] : {std::pair{"kill -ABRT $$", "SIGABRT"}, {"kill -KILL $$", "SIGKILL"}, {"exit 127", "quit"}, {"exec sleep 60", "within 3 s"}}) {
-    EXPECT_THAT(error_from([&] { Runtime(with_worker(script)).load(model("add")); }), HasSubstr(words));
+  for (const auto& [script, words] : {std::pair{"kill -ABRT $$", "SIGABRT"},
+                                      {"kill -KILL $$", "SIGKILL"},
+                                      {"exit 127", "quit"},
+                                      {"exec sleep 60", "within 3 s"}}) {
+    EXPECT_THAT(error_from([&] { Runtime(with_worker(script)).load(model("add")); }),
+                HasSubstr(words));
   }
   expect_jax_results(Runtime().load(model("add")), "add");
 }

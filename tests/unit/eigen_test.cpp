@@ -1,6 +1,6 @@
 #include "pjrun/eigen.h"
 
-#include "support/support.h"
+#include "helpers/helpers.h"
 
 namespace pjrun::test {
 namespace {

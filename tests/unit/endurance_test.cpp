@@ -1,9 +1,9 @@
 #include <malloc.h>
 #include <sys/wait.h>
 
-#include "base/fail.h"
-#include "base/paths.h"
-#include "support/support.h"
+#include "helpers/helpers.h"
+#include "support/fail.h"
+#include "support/paths.h"
 
 namespace pjrun::test {
 namespace {

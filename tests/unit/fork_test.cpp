@@ -1,7 +1,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "support/support.h"
+#include "helpers/helpers.h"
 
 namespace pjrun::test {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <thread>
 
-#include "base/fail.h"
-#include "base/shared_library.h"
-#include "support/support.h"
+#include "helpers/helpers.h"
+#include "support/fail.h"
+#include "support/shared_library.h"
 
 namespace pjrun::test {
 namespace {

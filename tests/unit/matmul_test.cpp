@@ -2,8 +2,8 @@
 
 #include <random>
 
-#include "program/fold/folding.h"
-#include "support/support.h"
+#include "helpers/helpers.h"
+#include "stablehlo/fold/folding.h"
 
 namespace pjrun::test {
 namespace {

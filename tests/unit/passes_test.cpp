@@ -9,12 +9,12 @@
 #include <random>
 
 #include "array/compare.h"
-#include "base/paths.h"
-#include "base/text.h"
 #include "compiler/compile.h"
 #include "compiler/lir/llvm_text.h"
-#include "program/program.h"
-#include "support/support.h"
+#include "helpers/helpers.h"
+#include "stablehlo/program.h"
+#include "support/paths.h"
+#include "support/text.h"
 
 namespace pjrun::test {
 namespace {
@@ -26,10 +26,12 @@ std::map<std::string, std::string, std::less<>> steps_of(const std::string& text
   std::map<std::string, std::string, std::less<>> steps;
   const CpuTarget target = CpuTarget::baseline("x86_64");
   bytecode::Module module = bytecode::read_module(Program(SharedBytes(text)).module());
-  const codegen::LoweredProgram program = compiler::lower_module(module, target, [&](const std::string& file, std::string printed) {
-    steps.emplace(split(file, "-.").at(1), std::move(printed));
-  });
-  for (const lir::Function& function : program.functions) steps["llvm"] += to_llvm_text(std::array{&function}, target, /*is_whole=*/false);
+  const codegen::LoweredProgram program =
+      compiler::lower_module(module, target, [&](const std::string& file, std::string printed) {
+        steps.emplace(split(file, "-.").at(1), std::move(printed));
+      });
+  for (const lir::Function& function : program.functions)
+    steps["llvm"] += to_llvm_text(std::array{&function}, target, /*is_whole=*/false);
   return steps;
 }
 
@@ -44,9 +46,13 @@ TEST_P(Passes, GiveTheExpectedIr) {
   int checks = 0;
   for (const std::string_view line : split(text, "\n")) {
     const std::vector<std::string_view> words = split(line, " ");
-    if (words.size() == 3 && line.starts_with("// after ")) printed = steps.at(std::string(words[2]));
+    if (words.size() == 3 && line.starts_with("// after "))
+      printed = steps.at(std::string(words[2]));
     if (words.size() < 4 || words[0] != "//" || words[2] != "x") continue;
-    EXPECT_EQ(occurrences(line.substr(words[3].data() - line.data()), printed), parse_number<std::size_t>(words[1])) << line << "\n" << printed;
+    EXPECT_EQ(occurrences(line.substr(words[3].data() - line.data()), printed),
+              parse_number<std::size_t>(words[1]))
+        << line << "\n"
+        << printed;
     ++checks;
   }
   EXPECT_GT(checks, 0);
@@ -60,16 +66,19 @@ TEST_P(Passes, KeepTheResults) {
   for (std::size_t i = 0; i < direct.inputs().size(); ++i) {
     const ArrayType& type = direct.inputs()[i].type;
     Array values({ElementType::int32, type.shape()});
-    for (std::int32_t& value : values.values<std::int32_t>()) value = static_cast<std::int32_t>(random() % 4);
+    for (std::int32_t& value : values.values<std::int32_t>())
+      value = static_cast<std::int32_t>(random() % 4);
     for (Function* function : {&direct, &plugin}) function->bind(i, cast(values, type.element()));
   }
   const std::vector<Array> expected = plugin();
   const std::vector<Array> results = direct();
-  for (std::size_t i = 0; i < expected.size(); ++i) EXPECT_EQ(find_difference(results.at(i), expected[i]), std::nullopt);
+  for (std::size_t i = 0; i < expected.size(); ++i)
+    EXPECT_EQ(find_difference(results.at(i), expected[i]), std::nullopt);
 }
 
-INSTANTIATE_TEST_SUITE_P(Files, Passes, testing::ValuesIn(children_of(fs::path(FIXTURES).replace_filename("passes"))),
-                         [](const auto& file) { return file.param.stem().native(); });
+INSTANTIATE_TEST_SUITE_P(
+    Files, Passes, testing::ValuesIn(children_of(fs::path(FIXTURES).replace_filename("passes"))),
+    [](const auto& file) { return file.param.stem().native(); });
 
 }  // namespace
 }  // namespace pjrun::test

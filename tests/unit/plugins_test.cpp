@@ -1,10 +1,10 @@
 #include <thread>
 
-#include "base/fail.h"
-#include "machine/presence.h"
-#include "plugins/doctor.h"
-#include "plugins/registry.h"
-#include "support/support.h"
+#include "helpers/helpers.h"
+#include "platform/machine/presence.h"
+#include "platform/plugins/doctor.h"
+#include "platform/plugins/registry.h"
+#include "support/fail.h"
 
 namespace pjrun::test {
 namespace {

@@ -1,13 +1,13 @@
-#include "program/program.h"
+#include "stablehlo/program.h"
 
 #include <rapidcheck.h>
 
 #include <random>
 
-#include "program/bytecode/encoding.h"
-#include "program/export_container.h"
-#include "program/rewrite/downgrade.h"
-#include "support/support.h"
+#include "helpers/helpers.h"
+#include "stablehlo/bytecode/encoding.h"
+#include "stablehlo/export_container.h"
+#include "stablehlo/rewrite/downgrade.h"
 
 namespace pjrun::test {
 namespace {

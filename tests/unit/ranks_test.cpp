@@ -2,7 +2,7 @@
 #include <mutex>
 #include <thread>
 
-#include "support/support.h"
+#include "helpers/helpers.h"
 
 namespace pjrun::test {
 namespace {

@@ -1,9 +1,9 @@
 #include <rapidcheck.h>
 
 #include "array/literal.h"
-#include "base/fail.h"
-#include "runtime/bundle.h"
-#include "support/support.h"
+#include "helpers/helpers.h"
+#include "plan/bundle.h"
+#include "support/fail.h"
 
 namespace pjrun::test {
 namespace {

@@ -1,5 +1,5 @@
-#include "program/shapes/expression.h"
-#include "support/support.h"
+#include "helpers/helpers.h"
+#include "stablehlo/shapes/expression.h"
 
 namespace pjrun::test {
 namespace {

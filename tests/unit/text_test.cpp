@@ -1,7 +1,7 @@
 #include <random>
 
-#include "program/program.h"
-#include "support/support.h"
+#include "helpers/helpers.h"
+#include "stablehlo/program.h"
 
 namespace pjrun::test {
 namespace {

@@ -6,11 +6,11 @@
 #include <random>
 #include <thread>
 
-#include "base/cgroup.h"
-#include "base/paths.h"
+#include "helpers/allocation_count.h"
+#include "helpers/helpers.h"
 #include "kernels/thread_pool.h"
-#include "support/allocation_count.h"
-#include "support/support.h"
+#include "support/cgroup.h"
+#include "support/paths.h"
 
 namespace pjrun::test {
 namespace {
@@ -29,11 +29,14 @@ class Threads : public Sandbox {
   void SetUp() override {
     if (!has_direct_engine()) GTEST_SKIP() << "a plugin that is named gets the programs";
     std::mt19937 random(1);
-    for (float& value : input.values<float>()) value = std::normal_distribution<float>(0, 0.1F)(random);
+    for (float& value : input.values<float>())
+      value = std::normal_distribution<float>(0, 0.1F)(random);
   }
 
   static Function load(int threads, Engine engine = Engine::automatic) {
-    return Runtime({.cpu = {.thread_count = threads}}).load_from_memory(text_program("600x600xf32", "600x600xf32", large_body), {.engine = engine});
+    return Runtime({.cpu = {.thread_count = threads}})
+        .load_from_memory(text_program("600x600xf32", "600x600xf32", large_body),
+                          {.engine = engine});
   }
 
   static std::size_t thread_count() { return children_of("/proc/self/task").size(); }
@@ -80,7 +83,8 @@ TEST(ThreadPool, DoesEachPartOnceForSeveralCallers) {
   const auto call_often = [] {
     for (int round = 0; round < 300; ++round) {
       std::vector<int> visits(round % 40);
-      kernels::run_parts(1 + round % 5, std::ssize(visits), [&](std::int64_t part) { ++visits[part]; });
+      kernels::run_parts(1 + round % 5, std::ssize(visits),
+                         [&](std::int64_t part) { ++visits[part]; });
       ASSERT_EQ(visits, std::vector(visits.size(), 1));
     }
   };

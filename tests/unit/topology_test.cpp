@@ -1,10 +1,10 @@
-#include "base/fail.h"
-#include "base/host.h"
-#include "base/proto.h"
+#include "helpers/helpers.h"
 #include "pjrt/deviceless.h"
 #include "pjrt/named_values.h"
 #include "pjrt/profiler.h"
-#include "support/support.h"
+#include "support/fail.h"
+#include "support/host.h"
+#include "support/proto.h"
 
 namespace pjrun::test {
 namespace {

@@ -1,6 +1,6 @@
 #include <numeric>
 
-#include "support/support.h"
+#include "helpers/helpers.h"
 
 namespace pjrun::test {
 namespace {

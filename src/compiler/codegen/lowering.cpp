@@ -4,12 +4,12 @@
 #include <map>
 #include <ranges>
 
-#include "base/text.h"
 #include "compiler/codegen/kernel.h"
 #include "compiler/codegen/matmul_call.h"
 #include "compiler/codegen/unroller.h"
 #include "compiler/lir/outlining.h"
 #include "compiler/lir/packing.h"
+#include "support/text.h"
 
 namespace pjrun::codegen {
 namespace {

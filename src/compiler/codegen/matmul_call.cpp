@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "program/fold/folding.h"
+#include "stablehlo/fold/folding.h"
 
 namespace pjrun::codegen {
 namespace {
@@ -11,6 +11,8 @@ namespace {
 constexpr std::int64_t fewest_multiply_adds = 32 * 32 * 32;
 constexpr std::int64_t fewest_rows = 4;
 constexpr std::int64_t fewest_columns = 8;
+// With fewer terms and rows than this, copying the right operand would take too much of the time.
+constexpr std::int64_t shortest_side = 32;
 
 /// Fills in up to two axes of the left operand, and gives the one stride that the right one has
 /// along both.
@@ -50,7 +52,7 @@ std::optional<MatmulSizes> sizes_of(const LoopNest& nest, const Node& left, cons
   sizes.rows = {extents[axis], a[axis]};
   sizes.b_block_stride = *block_stride;
   const bool is_worth_it = sizes.rows.count >= fewest_rows && sizes.columns >= fewest_columns &&
-                           sizes.term_count() <= most_matmul_terms;
+                           sizes.term_count() <= most_matmul_terms && std::max(sizes.term_count(), sizes.rows.count) >= shortest_side;
   return is_worth_it ? std::optional(sizes) : std::nullopt;
 }
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/memory.h"
+#include "support/memory.h"
 
 namespace pjrun::codegen {
 namespace {

@@ -5,7 +5,7 @@
 #include <cstdlib>
 #include <ranges>
 
-#include "base/memory.h"
+#include "support/memory.h"
 
 // Costs are rough counts of instructions.
 
@@ -175,7 +175,8 @@ class Scheduler {
     for (std::size_t axis = nest_.kept_axes; axis-- > 0;) {
       double shared = 0;
       for (NodeId id = 0; id < nest_.nodes.size(); ++id) {
-        if (varies(id, schedule_.vector_axis) && !varies(id, axis))
+        // One that stays the same throughout the reduction is loaded only once in any case.
+        if (varies(id, schedule_.vector_axis) && !varies(id, axis) && varying_[id] >> nest_.kept_axes != 0)
           shared += cost_of(id, schedule_.vector_axis);
       }
       shared *= 1 - 1 / static_cast<double>(std::min<std::int64_t>(nest_.extents[axis], 6));

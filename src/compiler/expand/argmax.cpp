@@ -6,17 +6,17 @@
 #include <map>
 #include <set>
 
-#include "base/text.h"
-#include "program/rewrite/tensor_ops.h"
+#include "stablehlo/rewrite/tensor_ops.h"
+#include "support/text.h"
 
 namespace pjrun::bytecode {
 namespace {
 
-constexpr std::int64_t shortest_argmax = 32;
-constexpr std::int32_t past_every_place = std::numeric_limits<std::int32_t>::max();
+constexpr std::int64_t shortest_argmax = 8;
+constexpr std::int32_t past_every_index = std::numeric_limits<std::int32_t>::max();
 constexpr std::size_t ops_in_argmax = 10;
 
-/// What a reducer of values and places returns, as a formula.
+/// What a reducer of values and indices returns, as a formula.
 std::string formula_of(const Module& module, const Region& reducer) {
   constexpr std::array directions = {"eq", "ne", "ge", "gt", "le", "lt"};
   constexpr std::array arguments = {"a", "i", "b", "j"};
@@ -36,7 +36,7 @@ std::string formula_of(const Module& module, const Region& reducer) {
   return last;
 }
 
-/// JAX's reducer. NaN beats all, and the lower place wins a tie.
+/// JAX's reducer. NaN beats all, and the lower index wins a tie.
 std::string argmax_formula(std::string_view better) {
   return std::format(
       "return(select(or({0}(a,b),ne(a,a)),a,b),select(or(or({0}(a,b),ne(a,a)),and(eq(a,b),lt(i,j)))"
@@ -52,12 +52,12 @@ std::optional<Tensors> in_two_passes(Graph& graph, const Op& op) {
   const bool is_maximum = formula == argmax_formula("gt");
   const std::int64_t length = element_count(picked(x[0].shape(), axes));
   if ((!is_maximum && formula != argmax_formula("lt")) || axes.size() != 1 ||
-      length < shortest_argmax || element_count(x[1].shape()) >= past_every_place ||
+      length < shortest_argmax || element_count(x[1].shape()) >= past_every_index ||
       (x[1].element() != ElementType::int32 && x[1].element() != ElementType::int64))
     return std::nullopt;
 
   const Tensor best = reduce(is_maximum ? "maximum_v1" : "minimum_v1", x[0], axes, x[2]);
-  const Tensor nowhere = graph.full({{}, x[1].element()}, past_every_place);
+  const Tensor nowhere = graph.full({{}, x[1].element()}, past_every_index);
   const auto is_best = [](const Tensor& value, const Tensor& wanted) {
     return equal(value, wanted) | compare(Direction::not_equal, value, value);
   };
@@ -72,13 +72,13 @@ std::optional<Tensors> in_two_passes(Graph& graph, const Op& op) {
 }  // namespace
 
 void rewrite_argmax(Module& module) {
-  // Only these are known to be less than `past_every_place`.
+  // Only these are known to be less than `past_every_index`.
   std::set<ValueId> counted;
   rewrite_ops(module, [&](Graph& graph, const Op& op) {
     if (op.is("iota_v1")) counted.insert(op.results.at(0));
-    const bool has_places =
+    const bool has_indices =
         op.is("reduce_v1") && op.operands.size() == 4 && counted.contains(op.operands[1]);
-    return has_places ? in_two_passes(graph, op) : std::nullopt;
+    return has_indices ? in_two_passes(graph, op) : std::nullopt;
   });
 }
 

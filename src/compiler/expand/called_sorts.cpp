@@ -7,7 +7,7 @@
 
 #include "array/element_traits.h"
 #include "plan/runtime_calls.h"
-#include "program/rewrite/tensor_ops.h"
+#include "stablehlo/rewrite/tensor_ops.h"
 
 namespace pjrun::bytecode {
 namespace {
@@ -32,9 +32,9 @@ class Mirror {
     const Op* a = definition(left);
     const Op* b = definition(right);
     if (a == nullptr || b == nullptr) {
-      const std::size_t place = std::ranges::find(arguments_, left) - arguments_.begin();
-      if (place == arguments_.size()) return left == right;
-      return place % 2 == 0 && arguments_.at(place + 1) == right;
+      const std::size_t index = std::ranges::find(arguments_, left) - arguments_.begin();
+      if (index == arguments_.size()) return left == right;
+      return index % 2 == 0 && arguments_.at(index + 1) == right;
     }
     // One mismatch ends the whole search, so a pair that was seen is a match.
     if (!seen_.emplace(left, right).second) return true;
@@ -131,12 +131,12 @@ std::optional<Tensors> select_by_heap(const Tensor& values, std::int64_t count) 
   Shape shape = values.shape();
   const std::int64_t length = std::exchange(shape.back(), count);
   const std::int64_t rows = all / length;
-  const Tensor places =
+  const Tensor indices =
       custom_call(least_indices_target, {!as_integers(reshape(values, {rows, length}))},
                   {{{rows, count}, ElementType::int32}})[0];
-  const Tensor flat = places + values.graph().iota({rows, 1}, 0) * static_cast<double>(length);
+  const Tensor flat = indices + values.graph().iota({rows, 1}, 0) * static_cast<double>(length);
   return Tensors{reshape(gather(reshape(values, {all}), 0, reshape(flat, {rows * count})), shape),
-                 reshape(places, shape)};
+                 reshape(indices, shape)};
 }
 
 }  // namespace pjrun::bytecode

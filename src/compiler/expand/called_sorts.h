@@ -1,6 +1,6 @@
 #pragma once
 
-#include "program/rewrite/graph.h"
+#include "stablehlo/rewrite/graph.h"
 
 namespace pjrun::bytecode {
 
@@ -14,7 +14,7 @@ Tensors reordered(const Tensors& operands, std::size_t axis, const Tensor& order
 std::optional<Tensors> sort_by_radix(const Tensors& operands, std::size_t axis,
                                      const Region& is_less);
 
-/// The largest values along the last axis and their places, by `least_indices_target`.
+/// The largest values along the last axis and their indices, by `least_indices_target`.
 std::optional<Tensors> select_by_heap(const Tensor& values, std::int64_t count);
 
 }  // namespace pjrun::bytecode

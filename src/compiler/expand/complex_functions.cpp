@@ -6,10 +6,10 @@
 #include <unordered_map>
 
 #include "array/element_traits.h"
-#include "base/code_table.h"
-#include "base/text.h"
 #include "compiler/expand/complex_numbers.h"
 #include "compiler/expand/polynomials.h"
+#include "support/code_table.h"
+#include "support/text.h"
 
 namespace pjrun::bytecode {
 namespace {

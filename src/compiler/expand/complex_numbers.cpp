@@ -4,8 +4,8 @@
 #include <numbers>
 
 #include "array/element_traits.h"
-#include "base/code_table.h"
 #include "compiler/expand/polynomials.h"
+#include "support/code_table.h"
 
 namespace pjrun::bytecode {
 namespace {
@@ -125,7 +125,9 @@ Tensor sinh(const Tensor& x) {
 
 Tensor cosh(const Tensor& x) {
   // Halving inside the exponential keeps it from overflowing too soon.
-  const auto half_exponential = [](const Tensor& y) { return unary("exponential_v1", y - std::numbers::ln2); };
+  const auto half_exponential = [](const Tensor& y) {
+    return unary("exponential_v1", y - std::numbers::ln2);
+  };
   return half_exponential(x) + half_exponential(-x);
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "program/rewrite/tensor_ops.h"
+#include "stablehlo/rewrite/tensor_ops.h"
 
 // Complex arithmetic on pairs of real tensors.
 

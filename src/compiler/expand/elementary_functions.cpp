@@ -4,10 +4,10 @@
 #include <unordered_map>
 
 #include "array/element_traits.h"
-#include "base/text.h"
 #include "compiler/expand/exponentials.h"
 #include "compiler/expand/polynomials.h"
 #include "compiler/expand/trigonometry.h"
+#include "support/text.h"
 
 namespace pjrun::bytecode {
 namespace {

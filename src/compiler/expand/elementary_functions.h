@@ -1,6 +1,6 @@
 #pragma once
 
-#include "program/bytecode/module.h"
+#include "stablehlo/bytecode/module.h"
 
 namespace pjrun::bytecode {
 

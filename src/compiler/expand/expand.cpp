@@ -9,7 +9,7 @@
 #include "compiler/expand/rare_ops.h"
 #include "compiler/expand/sorting.h"
 #include "compiler/expand/special_functions.h"
-#include "program/rewrite/small_linear_algebra.h"
+#include "stablehlo/rewrite/small_linear_algebra.h"
 
 namespace pjrun::bytecode {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "plan/target.h"
-#include "program/bytecode/module.h"
+#include "stablehlo/bytecode/module.h"
 
 namespace pjrun::bytecode {
 

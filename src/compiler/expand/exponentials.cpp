@@ -5,7 +5,7 @@
 #include <numbers>
 
 #include "compiler/expand/polynomials.h"
-#include "program/rewrite/logarithms.h"
+#include "stablehlo/rewrite/logarithms.h"
 
 namespace pjrun::bytecode {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "program/rewrite/graph.h"
+#include "stablehlo/rewrite/graph.h"
 
 // In arithmetic that runs on vectors, for float32 and float64.
 

@@ -8,7 +8,7 @@
 #include <ranges>
 #include <utility>
 
-#include "program/rewrite/tensor_ops.h"
+#include "stablehlo/rewrite/tensor_ops.h"
 
 namespace pjrun::bytecode {
 namespace {
@@ -65,10 +65,10 @@ Tensor transform_columns(const Tensor& x, int sign) {
   const std::int64_t radix = length == 1 ? 1 : radix_for(length);
   const std::int64_t rest = length / radix;
   const std::int64_t terms = x.size(0) * radix;
-  const Tensor y = reshape(
-      matrix_product(reshape(roots_of_unity(x, radix, radix, radix, sign), {2 * radix, terms}),
+  const Tensor y =
+      reshape(matmul(reshape(roots_of_unity(x, radix, radix, radix, sign), {2 * radix, terms}),
                      reshape(x, {terms, rest * width})),
-      {2, radix, rest, width});
+              {2, radix, rest, width});
   if (rest == 1) return reshape(y, {2, length, width});
   const Tensor twiddles = roots_of_unity(y, rest, radix, length, sign);
   const auto term = [&](std::int64_t part) {

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "program/rewrite/graph.h"
+#include "stablehlo/rewrite/graph.h"
 
 namespace pjrun::bytecode {
 

@@ -5,9 +5,9 @@
 #include <unordered_set>
 
 #include "array/element_traits.h"
-#include "base/code_table.h"
-#include "base/text.h"
 #include "compiler/expand/complex_numbers.h"
+#include "support/code_table.h"
+#include "support/text.h"
 
 namespace pjrun::bytecode {
 namespace {
@@ -64,7 +64,7 @@ class Widener {
     if ((!is_reduction && !is_arithmetic(name)) ||
         !is_narrow(op.operands.empty() ? op.results[0] : op.operands[0]))
       return std::nullopt;
-    if (is_reduction && !widen_combiner(graph, op)) return std::nullopt; 
+    if (is_reduction && !widen_combiner(graph, op)) return std::nullopt;
 
     const ElementType narrow =
         Tensor(graph, op.operands.empty() ? op.results[0] : op.operands[0]).element();
@@ -104,8 +104,8 @@ class Widener {
     return Tensors{{graph, entry->second}};
   }
 
-  /// A plain extreme, or a long sum or product, is rounded only at its end. The region has been widened
-  /// already, so it is two conversions, the op and a conversion back.
+  /// A plain extreme, or a long sum or product, is rounded only at its end. The region has been
+  /// widened already, so it is two conversions, the op and a conversion back.
   static bool widen_combiner(Graph& graph, Op& op) {
     const Region& body = op.regions.at(0);
     if (body.ops.size() != 5 ||
@@ -115,7 +115,8 @@ class Widener {
         body.ops[4].operands != body.ops[3].results)
       return false;
     const std::int64_t results = element_count(Tensor(graph, op.results[0]).shape());
-    const bool is_long = element_count(Tensor(graph, op.operands[0]).shape()) > longest_narrow_sum * results;
+    const bool is_long =
+        element_count(Tensor(graph, op.operands[0]).shape()) > longest_narrow_sum * results;
     if (!is_long && is_listed("add multiply", base_name(body.ops[2]))) return false;
     const TensorType scalar = {{}, working_type_of(Tensor(graph, op.operands[0]).element())};
     op.regions[0] = graph.region({scalar, scalar}, [name = body.ops[2].name](const Tensors& pair) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "program/rewrite/graph.h"
+#include "stablehlo/rewrite/graph.h"
 
 // Floats of under 32 bits and integers of under 8 are only ever stored. They are widened for each
 // op.

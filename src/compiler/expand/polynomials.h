@@ -3,7 +3,7 @@
 #include <functional>
 
 #include "compiler/expand/coefficients.h"
-#include "program/rewrite/tensor_ops.h"
+#include "stablehlo/rewrite/tensor_ops.h"
 
 namespace pjrun::bytecode {
 

@@ -6,8 +6,8 @@
 
 #include "array/element_traits.h"
 #include "plan/runtime_calls.h"
-#include "program/rewrite/tensor_ops.h"
-#include "program/rewrite/threefry.h"
+#include "stablehlo/rewrite/tensor_ops.h"
+#include "stablehlo/rewrite/threefry.h"
 
 // A state is uint64: a key, and then a counter of one or two words.
 

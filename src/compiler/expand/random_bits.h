@@ -1,6 +1,6 @@
 #pragma once
 
-#include "program/rewrite/graph.h"
+#include "stablehlo/rewrite/graph.h"
 
 namespace pjrun::bytecode {
 

@@ -2,9 +2,9 @@
 
 #include <cmath>
 
-#include "base/text.h"
-#include "program/rewrite/small_linear_algebra.h"
-#include "program/rewrite/tensor_ops.h"
+#include "stablehlo/rewrite/small_linear_algebra.h"
+#include "stablehlo/rewrite/tensor_ops.h"
+#include "support/text.h"
 
 namespace pjrun::bytecode {
 namespace {

@@ -5,9 +5,9 @@
 #include <ranges>
 
 #include "array/element_traits.h"
-#include "base/code_table.h"
 #include "compiler/expand/called_sorts.h"
-#include "program/rewrite/tensor_ops.h"
+#include "stablehlo/rewrite/tensor_ops.h"
+#include "support/code_table.h"
 
 namespace pjrun::bytecode {
 namespace {
@@ -19,7 +19,7 @@ constexpr std::int64_t shortest_heap_selection = 128;
 // Selecting takes a pass for each result.
 constexpr std::int64_t max_selected = 64;
 
-/// The partner of place i in each round of a bitonic network is i XOR a mask. Every round puts the
+/// The partner of index i in each round of a bitonic network is i XOR a mask. Every round puts the
 /// lesser value first, so partners past the end can simply be left out.
 Array partner_masks(std::int64_t length) {
   std::vector<std::int32_t> masks;
@@ -50,9 +50,9 @@ Tensors sort_by_network(const Tensors& unsorted, std::size_t axis, const Region&
   operands = graph.loop(
       masks.size(0), operands,
       [&](const Tensor& round, Tensors own) {
-        const Tensor places = graph.iota({length}, 0);
-        const Tensor wanted = places ^ take(masks, 0, round);
-        const Tensor partners = where(wanted < static_cast<double>(length), wanted, places);
+        const Tensor indices = graph.iota({length}, 0);
+        const Tensor wanted = indices ^ take(masks, 0, round);
+        const Tensor partners = where(wanted < static_cast<double>(length), wanted, indices);
         Tensors other;
         for (const Tensor& values : own) other.push_back(gather(values, axis, partners));
 
@@ -66,7 +66,7 @@ Tensors sort_by_network(const Tensors& unsorted, std::size_t axis, const Region&
         const Tensor later_is_less = map_comparison(pairs, is_less);
         const Tensor stays =
             equal(later_is_less ^ started_first,
-                  broadcast(places < partners, shape, {static_cast<std::int64_t>(axis)}));
+                  broadcast(indices < partners, shape, {static_cast<std::int64_t>(axis)}));
         for (std::size_t k = 0; k < own.size(); ++k) own[k] = where(stays, own[k], other[k]);
         return own;
       },
@@ -128,12 +128,12 @@ Tensors sort_by_merging(const Tensors& operands, std::size_t axis, const Region&
 Tensors select_largest(const Tensor& values, std::int64_t count) {
   Graph& graph = values.graph();
   const ElementTraits& element = traits(values.element());
-  const bool is_wide = element.bits == 64;
-  const ElementType real = is_wide ? ElementType::float64 : ElementType::float32;
+  const bool is_float64 = element.bits == 64;
+  const ElementType real = is_float64 ? ElementType::float64 : ElementType::float32;
   const Tensor keys =
       element.is_inexact()
-          ? flip_negatives(
-                bitcast(convert(values, real), is_wide ? ElementType::int64 : ElementType::int32))
+          ? flip_negatives(bitcast(convert(values, real),
+                                   is_float64 ? ElementType::int64 : ElementType::int32))
       : element.bits < 32 ? convert(values, ElementType::int32)
                           : values;
   const ElementTraits& key = traits(keys.element());
@@ -148,16 +148,17 @@ Tensors select_largest(const Tensor& values, std::int64_t count) {
   const Tensors found = graph.loop(
       count, {graph.full({shape, key.type}, 0), graph.full({shape, ElementType::int32}, 0)},
       [&](const Tensor& round, const Tensors& state) {
-        const Tensor places = graph.iota(values.shape(), axis);
+        const Tensor indices = graph.iota(values.shape(), axis);
         const Tensor last_key = take(state[0], axis, round - 1);
-        const Tensor remains = equal(round, 0) | (keys < last_key) |
-                               (equal(keys, last_key) & (places > take(state[1], axis, round - 1)));
+        const Tensor remains =
+            equal(round, 0) | (keys < last_key) |
+            (equal(keys, last_key) & (indices > take(state[1], axis, round - 1)));
         const Shape axes = {static_cast<std::int64_t>(axis)};
         const Tensor best =
             reshape(reduce("maximum_v1", where(remains, keys, lowest), axes, lowest), one_each);
-        const Tensor place =
-            reduce("minimum_v1", where(remains & equal(keys, best), places, length), axes, length);
-        return Tensors{put(state[0], axis, round, best), put(state[1], axis, round, place)};
+        const Tensor index =
+            reduce("minimum_v1", where(remains & equal(keys, best), indices, length), axes, length);
+        return Tensors{put(state[0], axis, round, best), put(state[1], axis, round, index)};
       });
   return {convert(element.is_inexact() ? bitcast(flip_negatives(found[0]), real) : found[0],
                   element.type),

@@ -5,11 +5,11 @@
 #include <unordered_map>
 
 #include "array/element_traits.h"
-#include "base/text.h"
 #include "compiler/expand/inverse_functions.h"
 #include "compiler/expand/polynomials.h"
-#include "program/rewrite/chlo.h"
-#include "program/rewrite/gamma_functions.h"
+#include "stablehlo/rewrite/chlo.h"
+#include "stablehlo/rewrite/gamma_functions.h"
+#include "support/text.h"
 
 namespace pjrun::bytecode {
 namespace {

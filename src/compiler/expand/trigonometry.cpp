@@ -5,8 +5,8 @@
 #include <functional>
 #include <numbers>
 
-#include "base/text.h"
-#include "program/rewrite/tensor_ops.h"
+#include "stablehlo/rewrite/tensor_ops.h"
+#include "support/text.h"
 
 namespace pjrun::bytecode {
 namespace {
@@ -18,7 +18,7 @@ constexpr std::int64_t fewest_vectorized_angles = 4;
 // pi / 2, 33 bits at a time, so that a count of quarter turns under 2^20 times each is exact.
 constexpr std::array radians_in_a_quarter = {0x1.921fb544p+0, 0x1.0b4611a6p-34, 0x1.3198a2ep-69,
                                              0x1.b839a252049c1p-104};
-constexpr double largest_wide_angle = 1e6;
+constexpr double largest_float64_angle = 1e6;
 
 // 1 / (2 pi), 29 bits at a time, so that a float32 times each is exact. The last is all the rest,
 // which makes a few millionths of a turn of any float32.
@@ -39,11 +39,11 @@ Tensor off_whole(const Tensor& x) { return x - unary("round_nearest_even_v1", x)
 
 /// From -1/2 to 1/2. Whole turns drop out of each product exactly, however large the angle.
 Tensor turns_of(const Tensor& radians) {
-  const Tensor wide = convert(radians, ElementType::float64);
-  Tensor turns = off_whole(wide * turns_in_a_radian[0]);
+  const Tensor x64 = convert(radians, ElementType::float64);
+  Tensor turns = off_whole(x64 * turns_in_a_radian[0]);
   for (std::size_t i = 1; i + 1 < turns_in_a_radian.size(); ++i)
-    turns = turns + off_whole(wide * turns_in_a_radian[i]);
-  return off_whole(turns) + wide * turns_in_a_radian.back();
+    turns = turns + off_whole(x64 * turns_in_a_radian[i]);
+  return off_whole(turns) + x64 * turns_in_a_radian.back();
 }
 
 /// Of up to a quarter turn either way.
@@ -66,8 +66,8 @@ Tensor sine(const Tensor& x) {
 
 Tensor cosine(const Tensor& x) { return sine_of_turns(0.25 - abs(turns_of(x))); }
 
-/// The sine of x and some quarter turns, in float64, for x up to `largest_wide_angle`.
-Tensor wide_sine(const Tensor& x, int added_quarters) {
+/// The sine of x and some quarter turns, in float64, for x up to `largest_float64_angle`.
+Tensor float64_sine(const Tensor& x, int added_quarters) {
   const Tensor quarters = unary("round_nearest_even_v1", x * (2 / pi));
   Tensor rest = x;
   for (const double part : radians_in_a_quarter) rest = rest - quarters * part;
@@ -88,25 +88,25 @@ Tensor wide_sine(const Tensor& x, int added_quarters) {
 }
 
 /// Keeps the op for an array that has a huge angle, an infinity or NaN in it.
-Tensors wide_sine_or_kept(Graph& graph, Op& op, int added_quarters) {
+Tensors float64_sine_or_kept(Graph& graph, Op& op, int added_quarters) {
   const Tensor x(graph, op.operands[0]);
-  const Tensor fits = convert(abs(x) < largest_wide_angle, ElementType::int32);
+  const Tensor fits = convert(abs(x) < largest_float64_angle, ElementType::int32);
   return graph.choose(
-      reduce("and_v1", fits, axes_of(x), 1), [&] { return Tensors{wide_sine(x, added_quarters)}; },
-      [&] { return graph.keep(op); });
+      reduce("and_v1", fits, axes_of(x), 1),
+      [&] { return Tensors{float64_sine(x, added_quarters)}; }, [&] { return graph.keep(op); });
 }
 
 Tensor angle_of(const Tensor& y, const Tensor& x) {
-  const bool is_wide = x.element() == ElementType::float64;
+  const bool is_float64 = x.element() == ElementType::float64;
   const auto is_negative = [&](const Tensor& value) {
-    return bitcast(value, is_wide ? ElementType::int64 : ElementType::int32) < 0;
+    return bitcast(value, is_float64 ? ElementType::int64 : ElementType::int32) < 0;
   };
   const Tensor up = abs(convert(y, ElementType::float64));
   const Tensor across = abs(convert(x, ElementType::float64));
   const Tensor is_steep = up > across;
   Tensor small = where(is_steep, across, up);
   Tensor large = where(is_steep, up, across);
-  if (is_wide) {
+  if (is_float64) {
     // Their sum and difference must stay in range.
     const Tensor scale = where(large > 1, x.graph().full(x.type(), 0.5), 0x1p100);
     small = small * scale;
@@ -117,7 +117,7 @@ Tensor angle_of(const Tensor& y, const Tensor& x) {
   const Tensor is_near_diagonal = (small >= large * (std::numbers::sqrt2 - 1)) & (large > 0);
   const Tensor slope =
       where(is_near_diagonal, small - large, small) / where(is_near_diagonal, small + large, large);
-  Tensor angle = odd_series(where(equal(small, large), 0, slope), is_wide ? 21 : 10,
+  Tensor angle = odd_series(where(equal(small, large), 0, slope), is_float64 ? 21 : 10,
                             [](int power) { return alternating(power) / power; });
   angle = where(is_near_diagonal, angle + pi / 4, angle);
   angle = where(is_steep, pi / 2 - angle, angle);
@@ -131,12 +131,12 @@ std::optional<Tensors> vectorize_trigonometry(Graph& graph, Op& op) {
   const std::string_view name = base_name(op);
   if (name != "sine" && name != "cosine" && name != "atan2") return std::nullopt;
   const Tensor x(graph, op.operands.at(0));
-  const bool is_wide = x.element() == ElementType::float64;
-  if ((!is_wide && x.element() != ElementType::float32) ||
+  const bool is_float64 = x.element() == ElementType::float64;
+  if ((!is_float64 && x.element() != ElementType::float32) ||
       element_count(x.shape()) < fewest_vectorized_angles)
     return std::nullopt;
   if (name == "atan2") return Tensors{angle_of(x, {graph, op.operands.at(1)})};
-  if (is_wide) return wide_sine_or_kept(graph, op, name == "cosine" ? 1 : 0);
+  if (is_float64) return float64_sine_or_kept(graph, op, name == "cosine" ? 1 : 0);
   return Tensors{name == "sine" ? sine(x) : cosine(x)};
 }
 

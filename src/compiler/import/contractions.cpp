@@ -37,7 +37,8 @@ struct MatmulAxes {
   Shape terms;
 };
 
-Factors matmul_factors(Builder& builder, Value a, Value b, const MatmulAxes& left, const MatmulAxes& right) {
+Factors matmul_factors(Builder& builder, Value a, Value b, const MatmulAxes& left,
+                       const MatmulAxes& right) {
   const Shape rows = without_axes(ir::first_axes(a->rank()), joined(left.batch, left.terms));
   const Shape columns = without_axes(ir::first_axes(b->rank()), joined(right.batch, right.terms));
   if (picked(a->shape(), joined(left.batch, left.terms)) !=
@@ -66,15 +67,19 @@ Values multiply_parts(const SourceOp& source, const std::function<Value(Value, V
   if (source.results.size() == 1) return {multiply(source.operand(0), source.operand(1))};
   const Parts& a = source.operands.at(0);
   const Parts& b = source.operands.at(1);
-  const Values products = {multiply(a.at(0), b.at(0)), multiply(a.at(1), b.at(1)), multiply(a[1], b[0]), multiply(a[0], b[1])};
+  const Values products = {multiply(a.at(0), b.at(0)), multiply(a.at(1), b.at(1)),
+                           multiply(a[1], b[0]), multiply(a[0], b[1])};
   return {source.builder.apply(ScalarOp::subtract, {products[0], products[1]}),
           source.builder.apply(ScalarOp::add, {products[2], products[3]})};
 }
 
 Values import_matmul(const SourceOp& source, const MatmulAxes& left, const MatmulAxes& right) {
-  if (source.operands.size() != 2) fail(ErrorCode::unimplemented, "it is sparse or scaled in blocks");
+  if (source.operands.size() != 2)
+    fail(ErrorCode::unimplemented, "it is sparse or scaled in blocks");
   Builder& builder = source.builder;
-  const auto factors_of = [&](Value a, Value b) { return matmul_factors(builder, a, b, left, right); };
+  const auto factors_of = [&](Value a, Value b) {
+    return matmul_factors(builder, a, b, left, right);
+  };
   const Factors first = factors_of(source.operands[0].at(0), source.operands[1].at(0));
   if (source.results.size() == 1 || first.a->count() > most_complex_terms_in_turn) {
     return multiply_parts(source, [&](Value a, Value b) {
@@ -86,18 +91,23 @@ Values import_matmul(const SourceOp& source, const MatmulAxes& left, const Matmu
     const Factors factors = factors_of(a, b);
     return builder.apply(ScalarOp::multiply, {factors.a, factors.b});
   });
-  for (Value& sum : sums) sum = builder.reduce(sum, builder.splat({}, {sum->element(), 0}), first.kept_axes, ScalarOp::add);
+  for (Value& sum : sums)
+    sum =
+        builder.reduce(sum, builder.splat({}, {sum->element(), 0}), first.kept_axes, ScalarOp::add);
   return sums;
 }
 
 Values import_dot_general(const SourceOp& source) {
   const bytecode::Properties& given = source.properties;
-  return import_matmul(source, {given.integers("lhs_batching_dimensions"), given.integers("lhs_contracting_dimensions")},
-                       {given.integers("rhs_batching_dimensions"), given.integers("rhs_contracting_dimensions")});
+  return import_matmul(
+      source,
+      {given.integers("lhs_batching_dimensions"), given.integers("lhs_contracting_dimensions")},
+      {given.integers("rhs_batching_dimensions"), given.integers("rhs_contracting_dimensions")});
 }
 
 Values import_dot(const SourceOp& source) {
-  return import_matmul(source, {{}, {std::ssize(source.operands.at(0).at(0)->shape()) - 1}}, {{}, {0}});
+  return import_matmul(source, {{}, {std::ssize(source.operands.at(0).at(0)->shape()) - 1}},
+                       {{}, {0}});
 }
 
 /// It works with the channels last, so that a row of a window is one run of memory. Its domain is

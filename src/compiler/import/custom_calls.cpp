@@ -2,9 +2,9 @@
 #include <ranges>
 
 #include "array/element_traits.h"
-#include "base/text.h"
 #include "compiler/import/source_op.h"
-#include "program/bytecode/xla_targets.h"
+#include "stablehlo/bytecode/xla_targets.h"
+#include "support/text.h"
 
 namespace pjrun::import {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "array/element_traits.h"
 #include "compiler/import/source_op.h"
-#include "program/rewrite/tensor_ops.h"
+#include "stablehlo/rewrite/tensor_ops.h"
 
 // The IR's ops leave some results undefined. The guards here give those the values that XLA does.
 

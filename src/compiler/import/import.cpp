@@ -5,10 +5,10 @@
 #include <unordered_map>
 
 #include "array/element_traits.h"
-#include "base/text.h"
 #include "compiler/import/source_op.h"
 #include "compiler/passes/passes.h"
-#include "program/bytecode/functions.h"
+#include "stablehlo/bytecode/functions.h"
+#include "support/text.h"
 
 namespace pjrun::import {
 namespace {

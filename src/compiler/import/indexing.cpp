@@ -25,9 +25,9 @@ class WindowStarts {
   void add(std::int64_t axis, Value index, std::int64_t last) {
     if (last < 0) reject("its window is larger than its operand");
     if (index->element() == ElementType::uint64) index = apply(ScalarOp::minimum, index, last + 1);
-    const bool is_wide = last > INT32_MAX || byte_size(index->element()) == 8 ||
-                         index->element() == ElementType::uint32;
-    index = builder_.convert(index, is_wide ? ElementType::int64 : ElementType::int32);
+    const bool needs_int64 = last > INT32_MAX || byte_size(index->element()) == 8 ||
+                             index->element() == ElementType::uint32;
+    index = builder_.convert(index, needs_int64 ? ElementType::int64 : ElementType::int32);
     const Value start = last == 0
                             ? builder_.splat_like(index, 0)
                             : apply(ScalarOp::minimum, apply(ScalarOp::maximum, index, 0), last);

@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <ranges>
 
-#include "base/text.h"
 #include "compiler/import/source_op.h"
+#include "support/text.h"
 
 // Constants, and the ops that move elements to places that are known in advance.
 

@@ -3,7 +3,7 @@
 #include <ranges>
 
 #include "array/element_traits.h"
-#include "base/code_table.h"
+#include "support/code_table.h"
 
 namespace pjrun::import {
 

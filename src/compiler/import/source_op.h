@@ -4,7 +4,7 @@
 #include <span>
 
 #include "compiler/ir/builder.h"
-#include "program/bytecode/properties.h"
+#include "stablehlo/bytecode/properties.h"
 
 // What the files of this folder share. Each has the handlers for one family of ops.
 

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <ranges>
 
-#include "base/fail.h"
-#include "base/hash.h"
 #include "compiler/ir/fold.h"
 #include "compiler/ir/verifier.h"
+#include "support/fail.h"
+#include "support/hash.h"
 
 namespace pjrun::ir {
 namespace {

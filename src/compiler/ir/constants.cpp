@@ -10,6 +10,8 @@ namespace {
 
 // A larger array is cheaper to compute in a loop than to hold in the code.
 constexpr std::int64_t most_folded_elements = 1024;
+// They are combined one by one, which is accurate only for so many.
+constexpr std::int64_t most_folded_terms = 512;
 
 template <class Element>
 Value tabulate(Builder& builder, const Type& type, const Element& element) {
@@ -56,6 +58,18 @@ Value evaluate_concatenation(Builder& builder, const Op& op, const Type& result)
   return tabulate(builder, result, [&](std::int64_t i) { return elements[i]; });
 }
 
+Value evaluate_reduction(Builder& builder, const Op& op, const Type& result) {
+  const std::int64_t terms = op.operands[0]->count() / result.count();
+  const Overloaded compute = {[](Scalar value) { return value; },
+                              [](ScalarOp how, ElementType type, const std::vector<Scalar>& x) { return evaluate(how, type, x); }};
+  return tabulate(builder, result, [&](std::int64_t i) {
+    Scalar total = element_of(op.operands[1], 0);
+    for (std::int64_t term = 0; term < terms; ++term)
+      total = apply_combiner<Scalar>(*op.combiner, {total, element_of(op.operands[0], i * terms + term)}, compute)[0];
+    return total;
+  });
+}
+
 }  // namespace
 
 std::optional<Value> evaluate_constants(Builder& builder, const Op& op, const Type& result) {
@@ -74,6 +88,8 @@ std::optional<Value> evaluate_constants(Builder& builder, const Op& op, const Ty
     case Opcode::view:
     case Opcode::gather: return evaluate_gather(builder, op, result);
     case Opcode::concatenate: return evaluate_concatenation(builder, op, result);
+    case Opcode::reduce:
+      return op.operands[0]->count() <= most_folded_terms ? std::optional(evaluate_reduction(builder, op, result)) : std::nullopt;
     default: return std::nullopt;
   }
 }

@@ -190,7 +190,10 @@ std::optional<Values> fold(Builder& builder, Op& op, std::span<const Type> resul
     return empty;
   }
   if (op.opcode == Opcode::scatter) return fold_scatter(builder, op, results.size());
-  if (op.opcode == Opcode::reduce) return fold_reduction(builder, op, results);
+  if (op.opcode == Opcode::reduce) {
+    std::optional<Values> values = fold_reduction(builder, op, results);
+    if (values || results.size() > 1) return values;
+  }
   return fold_one(builder, op, results[0])
       .or_else([&] { return evaluate_constants(builder, op, results[0]); })
       .transform([](Value value) { return Values{value}; });

@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "base/fail.h"
+#include "support/fail.h"
 
 namespace pjrun::ir {
 
@@ -68,7 +68,7 @@ std::optional<IndexMap> map_of_reshape(const Shape& source, const Shape& result)
   for (std::size_t axis = source.size(); axis-- > 0;) {
     std::int64_t covered = 1;
     for (; covered < source[axis] && next > 0; covered *= result[next])
-      map[axis].strides[--next] = covered;
+      map[axis].strides.at(--next) = covered;
     if (covered != source[axis]) return std::nullopt;
   }
   return map;

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
-#include "base/memory.h"
+#include "support/memory.h"
 
 namespace pjrun::ir {
 

@@ -7,10 +7,10 @@
 #include <string>
 #include <vector>
 
-#include "base/file.h"
 #include "compiler/ir/index_map.h"
 #include "compiler/ir/scalar.h"
 #include "plan/call_site.h"
+#include "support/file.h"
 
 // The array IR. A program is one function, in SSA form, of arrays with fixed shapes. It has no
 // calls, tuples, tokens or complex numbers, and only the few ops below.
@@ -60,6 +60,8 @@ enum class Opcode : std::uint8_t {
   /// (index). Runs one region. An index that is out of range picks the last.
   branch,
   custom_call,
+  /// An array whose elements are all written before any is read.
+  uninitialized,
 };
 
 /// Where a value is while the program runs.

@@ -3,8 +3,8 @@
 #include <utility>
 
 #include "array/element_traits.h"
-#include "base/text.h"
 #include "compiler/ir/ir.h"
+#include "support/text.h"
 
 namespace pjrun::ir {
 namespace {
@@ -116,7 +116,7 @@ class Printer {
 std::string_view name_of(Opcode opcode) {
   static const std::vector<std::string_view> names = split(
       "constant iota elementwise view reshape concatenate gather scatter reduce dot copy loop "
-      "continue_if branch custom_call",
+      "continue_if branch custom_call uninitialized",
       " ");
   return names.at(std::to_underlying(opcode));
 }

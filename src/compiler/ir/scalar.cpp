@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "array/small_float.h"
-#include "base/text.h"
+#include "support/text.h"
 
 namespace pjrun::ir {
 namespace {

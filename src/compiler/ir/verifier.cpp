@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <ranges>
 
-#include "base/fail.h"
-#include "base/text.h"
+#include "support/fail.h"
+#include "support/text.h"
 
 namespace pjrun::ir {
 namespace {
@@ -154,6 +154,7 @@ bool is_sound(const Op& op, std::span<const Type> results) {
     case Opcode::branch:
       return x[0]->type == Type{ElementType::int32, {}} && !op.regions.empty() &&
              std::ranges::all_of(op.regions, yields_results);
+    case Opcode::uninitialized: return true;
     case Opcode::custom_call:
       return std::ranges::equal(
           x, op.call->site.arguments, {}, [](Value v) { return v->type.bytes(); },

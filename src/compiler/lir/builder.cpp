@@ -5,7 +5,7 @@
 #include <ranges>
 #include <utility>
 
-#include "base/hash.h"
+#include "support/hash.h"
 
 namespace pjrun::lir {
 namespace {

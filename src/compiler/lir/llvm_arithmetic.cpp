@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <ranges>
 
-#include "base/text.h"
 #include "compiler/lir/llvm_writer.h"
+#include "support/text.h"
 
 namespace pjrun::lir {
 namespace {
@@ -91,14 +91,10 @@ LlvmValue write_x86_extreme(LlvmWriter& writer, ScalarOp op, const LlvmValue& a,
   };
   const LlvmValue first = choose(a, b);
   const LlvmValue second = choose(b, a);
-  LlvmValue joined = writer.value(first.type, "or {}, {}", first.typed(), second.name);
+  LlvmValue joined = writer.value(first.type, "{} {}, {}", op == minimum ? "or" : "and", first.typed(), second.name);
   if (op == maximum) {
-    // The sign is set only if both have it.
-    const LlvmValue differing = writer.value(first.type, "xor {}, {}", first.typed(), second.name);
-    const std::int64_t sign = std::int64_t{1} << (ir::bit_width(bits) - 1);
-    const LlvmValue wrong = writer.value(first.type, "and {}, {}", differing.typed(),
-                                         llvm_splat(first.type, sign).name);
-    joined = writer.value(first.type, "xor {}, {}", joined.typed(), wrong.name);
+    const LlvmValue has_nan = writer.value(flags, "fcmp uno {}, {}", a.typed(), b.name);
+    joined = writer.value(first.type, "or {}, {}", joined.typed(), writer.cast("sext", has_nan, bits).name);
   }
   return writer.cast("bitcast", joined, a.type.element);
 }

@@ -3,8 +3,8 @@
 #include <map>
 #include <ranges>
 
-#include "base/text.h"
 #include "compiler/lir/llvm_writer.h"
+#include "support/text.h"
 
 namespace pjrun::lir {
 namespace {
@@ -137,8 +137,14 @@ class FunctionPrinter {
     const std::string outer = std::exchange(loop_exit_, writer_.fresh_name("done"));
     writer_.line("br label %{}", start);
     writer_.label(start);
-    print(body);
-    writer_.line("br label %{}", start);
+    const Instruction& last = function_[body.back()];
+    if (last.kind == Kind::continue_if) {
+      print({body.begin(), body.end() - 1});
+      writer_.line("br {}, label %{}, label %{}", value_of(last.operands[0]).typed(), start, loop_exit_);
+    } else {
+      print(body);
+      writer_.line("br label %{}", start);
+    }
     writer_.label(std::exchange(loop_exit_, outer));
   }
 

@@ -6,8 +6,8 @@
 #include <format>
 #include <unordered_map>
 
-#include "base/memory.h"
 #include "compiler/lir/builder.h"
+#include "support/memory.h"
 
 namespace pjrun::lir {
 namespace {

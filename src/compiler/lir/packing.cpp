@@ -258,9 +258,17 @@ class Packer {
     const Instruction& model = scalars_[members[0]];
     const Shape& shape = scalars_.groups[model.member.group];
     if (earlier_ != nullptr) {
+      std::vector<Id> known;
+      std::vector<Id> others;
       std::vector<Lane> lanes;
-      for (const Id member : members) lanes.push_back(earlier_->last_written_.at(member));
-      return packs_like(earlier_->builder_, members, lanes);
+      for (const Id member : members) {
+        const auto last = earlier_->last_written_.find(member);
+        (last == earlier_->last_written_.end() ? others : known).push_back(member);
+        if (last != earlier_->last_written_.end()) lanes.push_back(last->second);
+      }
+      Packs packs = packs_like(earlier_->builder_, known, lanes);
+      packs.append_range(packs_in_order(others, width_for(model)));
+      return packs;
     }
     return shape.size() > 1 && shape.back() > 2
                ? packs_along(scalars_, members, shape.size() - 1, width_for(model))
@@ -294,7 +302,8 @@ class Packer {
   void pack_writes(Members members) {
     for (const Id member : members) {
       const std::vector<Id>& operands = scalars_[member].operands;
-      last_written_[operands[0]] = values_.lane_of(operands[1]);
+      // A constant can have any lanes.
+      if (scalars_[operands[1]].kind != Kind::constant) last_written_[operands[0]] = values_.lane_of(operands[1]);
     }
     for (const auto& [variable, pack] : by_variable(members))
       builder_.write(variable, values_.vector_of(values_.operands_of(pack, 1)));

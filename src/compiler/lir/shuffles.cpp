@@ -151,12 +151,18 @@ double cost_to_assemble(const Builder& builder, std::span<const Lane> lanes) {
 Id column_of(Builder& builder, std::span<const Id> rows, std::size_t column) {
   const std::size_t side = rows.size();
   std::vector<Id> now(rows.begin(), rows.end());
-  // Each round exchanges one bit of a row's number with that bit of a lane's.
-  for (std::size_t bit = side / 2; bit != 0; bit /= 2) {
+  // Each round joins neighbours, and keeps the half of their lanes that the column is in. The first
+  // rounds stay within 16 bytes, where a processor shuffles fastest.
+  const bool zips = side >= 4 && builder.type_of(rows[0]).element_bytes() == 4;
+  for (std::size_t bit = 1; bit < side; bit *= 2) {
     std::vector<std::int64_t> lanes;
-    for (std::size_t lane = 0; lane < side; ++lane)
-      lanes.push_back(((lane & ~bit) | (column & bit)) + ((lane & bit) != 0 ? side : 0));
-    for (std::size_t row = 0; row < bit; ++row) {
+    for (std::size_t lane = 0; lane < side; ++lane) {
+      std::size_t source = (lane & ~bit) | (column & bit);
+      if (zips && bit == 1) source = (lane & ~3U) | (column & 2) | (lane & 2) / 2;
+      if (zips && bit == 2) source = (lane & ~2U) | (column & 1) * 2;
+      lanes.push_back(source + ((lane & bit) != 0 ? side : 0));
+    }
+    for (std::size_t row = 0; row < side; row += 2 * bit) {
       const Id a = now[row] == none ? now[row + bit] : now[row];
       const Id b = now[row + bit] == none ? a : now[row + bit];
       now[row] = a == none ? none : builder.shuffle({a, b}, lanes);

@@ -14,11 +14,11 @@
 #include <memory>
 #include <ranges>
 
-#include "base/fail.h"
-#include "base/host.h"
-#include "base/memory.h"
-#include "base/text.h"
 #include "compiler/lir/llvm_text.h"
+#include "support/fail.h"
+#include "support/host.h"
+#include "support/memory.h"
+#include "support/text.h"
 
 namespace pjrun::compiler {
 namespace {

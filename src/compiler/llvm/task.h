@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/worker.h"
+#include "support/worker.h"
 
 namespace pjrun::compiler {
 

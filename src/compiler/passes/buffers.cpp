@@ -3,10 +3,10 @@
 #include <ranges>
 #include <unordered_map>
 
-#include "base/disjoint_sets.h"
-#include "base/memory.h"
 #include "compiler/passes/passes.h"
 #include "compiler/passes/workspace.h"
+#include "support/disjoint_sets.h"
+#include "support/memory.h"
 
 // Each op has two moments on one line of time: it reads at the first, and has written by the
 // second. A value is alive over some spans of that line. Values whose spans never meet may share a

@@ -25,9 +25,7 @@ class CopyInserter {
         if (result->in_memory()) is_overwritten_[underlying(target)->id] = true;
       }
     });
-    visit(function.body, [&](Values& results) {
-      for (Value& result : results) result = copy(result);
-    });
+    visit(function.body, [&](Values& results) { copy_results(results); });
   }
 
  private:
@@ -96,6 +94,21 @@ class CopyInserter {
     finish(region.results);
     region.ops = std::move(ops);
     ops_ = outer;
+  }
+
+  /// One that is in registers is stored as soon as it is ready, so that it does not wait in one.
+  void copy_results(Values& results) {
+    const std::vector<Op*> ops = std::exchange(*ops_, {});
+    // Null stands for the end.
+    std::unordered_map<const Op*, std::vector<Value*>> due_after;
+    for (Value& result : results) due_after[result->in_registers() ? result->definition : nullptr].push_back(&result);
+    const auto copy_those_after = [&](const Op* op) {
+      if (const auto due = due_after.find(op); due != due_after.end()) {
+        for (Value* result : due->second) *result = copy(*result);
+      }
+    };
+    for (Op* op : ops) copy_those_after(ops_->emplace_back(op));
+    copy_those_after(nullptr);
   }
 
   /// Copies each value that stands for a result of the op that is in memory.

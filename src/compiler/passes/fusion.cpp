@@ -2,8 +2,8 @@
 #include <limits>
 #include <ranges>
 
-#include "base/disjoint_sets.h"
 #include "compiler/passes/passes.h"
+#include "support/disjoint_sets.h"
 
 // One walk from the last op to the first, so that all of a value's readers are known when its own
 // op is reached. A value is fused if its readers together need no element twice, or if it is very
@@ -265,7 +265,8 @@ class Fuser {
     if (op.is_unrolled || op.opcode == Opcode::continue_if) return visit_unrolled(op);
     switch (op.opcode) {
       case Opcode::constant:
-      case Opcode::iota: return;
+      case Opcode::iota:
+      case Opcode::uninitialized: return;
       case Opcode::view:
         for (const Use& use : distinct_uses(op.result())) pass_on(op, use);
         return;

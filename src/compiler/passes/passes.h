@@ -18,7 +18,8 @@ void simplify(ir::Function& function, const CpuTarget& target);
 /// very long one into blocks, which read memory in order and which threads can share.
 void reshape_reductions(ir::Function& function, const CpuTarget& target);
 
-/// Arranges for scatters to work in place: reads of the old array come first.
+/// Arranges for scatters to work in place: reads of the old array come first, and an array that a
+/// loop fills needs no start.
 /// An update of a tiny array becomes a select, so that the array can stay in registers.
 void prepare_updates(ir::Function& function, const CpuTarget& target);
 

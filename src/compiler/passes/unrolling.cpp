@@ -4,8 +4,8 @@
 #include <array>
 #include <ranges>
 
-#include "base/disjoint_sets.h"
 #include "compiler/passes/passes.h"
+#include "support/disjoint_sets.h"
 
 // In registers, slices, transposes and concatenations cost nothing and constants fold away, but the
 // code grows with the data. So small arrays are unrolled, and middling ones only where they are
@@ -154,7 +154,7 @@ class UnrollingChooser {
     if (op.opcode == Opcode::constant || op.opcode == Opcode::iota || op.opcode == Opcode::view ||
         op.opcode == Opcode::continue_if)
       return;
-    op.is_unrolled = op.opcode != Opcode::custom_call && should_unroll(op);
+    op.is_unrolled = op.opcode < Opcode::custom_call && should_unroll(op);
     const bool in_registers =
         op.is_unrolled && (op.opcode != Opcode::scatter || scatters_in_registers(op));
     for (const Value result : op.results) result->home = home_for(in_registers);

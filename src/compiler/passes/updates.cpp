@@ -4,6 +4,7 @@
 
 #include "compiler/passes/passes.h"
 #include "compiler/passes/rebuild.h"
+#include "compiler/passes/trip_count.h"
 
 namespace pjrun::passes {
 namespace {
@@ -12,19 +13,24 @@ using namespace ir;
 
 constexpr std::int64_t most_selected_elements = 16;
 
-/// For an update of one whole slice of a tiny array, at a computed index.
+/// Whether it updates one whole slice of its target, at one computed index.
+bool updates_one_slice(const Op& op) {
+  if (op.opcode != Opcode::scatter || op.operands.size() != 4 || op.offset_axes.size() != 1) return false;
+  Shape one_slice = op.operands[0]->shape();
+  one_slice[op.offset_axes[0]] = 1;
+  return source_of(op.offsets()[0])->count() == 1 && keeps_order(op.map, one_slice, op.operands[1]->shape());
+}
+
+/// For such an update of a tiny array.
 std::optional<Values> update_by_select(Builder& builder, const Op& op,
                                        std::span<const Type> results) {
-  if (op.opcode != Opcode::scatter || results.size() != 1 || op.offset_axes.size() != 1 ||
-      results[0].count() > most_selected_elements)
-    return std::nullopt;
+  if (!updates_one_slice(op) || results[0].count() > most_selected_elements) return std::nullopt;
   const Value target = op.operands[0];
   const Value offset = op.offsets()[0];
   const std::int64_t axis = op.offset_axes[0];
   Shape one_slice = target->shape();
   one_slice[axis] = 1;
-  if (source_of(offset)->count() != 1 || !keeps_order(op.map, one_slice, offset->shape()))
-    return std::nullopt;
+  
 
   const auto everywhere = [&](Value x) {
     return builder.broadcast(builder.reshape(x, one_slice), target->shape(),
@@ -49,35 +55,72 @@ void for_each_read(const Op& op, const Visit& visit) {
   }
 }
 
-/// Puts each scatter off until its target's last reader has run, or its result is needed.
-void sink_scatters(Region& region) {
+/// Whether it takes next to no time, and so may run early for the sake of a scatter.
+bool is_addressing(const Op& op) {
+  return op.opcode == Opcode::view ||
+         (op.opcode == Opcode::elementwise && op.result()->count() == 1 && !is_float(op.operands.back()->element()));
+}
+
+/// Moves each scatter to where its operands are ready and its target's last reader has run. Any
+/// earlier it would need a copy, and any later its update would wait in a register.
+void order_scatters(Region& region) {
   std::unordered_map<Value, std::size_t> last_reader;
   for (const auto [i, op] : std::views::enumerate(region.ops)) {
-    for (Region& inner : op->regions) sink_scatters(inner);
-    for_each_read(*op, [&](Value value) { last_reader[underlying(value)] = i; });
+    for (Region& inner : op->regions) order_scatters(inner);
+    for_each_read(*op, [&](Value value) {
+      if (op->opcode != Opcode::scatter || value != op->operands[0]) last_reader[underlying(value)] = i + 1;
+    });
   }
-  std::vector<Op*> ordered;
-  std::unordered_map<const Op*, bool> is_waiting;
-  std::vector<std::vector<Op*>> due_after(region.ops.size());
-  const auto release = [&](Op* op) {
-    if (const auto entry = is_waiting.find(op);
-        entry != is_waiting.end() && std::exchange(entry->second, false))
-      ordered.push_back(op);
-  };
-  for (std::size_t i = 0; i < region.ops.size(); ++i) {
-    Op* op = region.ops[i];
-    for_each_read(*op, [&](Value value) { release(value->definition); });
-    const std::size_t last =
-        op->opcode == Opcode::scatter ? last_reader[underlying(op->operands[0])] : i;
-    if (last == i) {
-      ordered.push_back(op);
-    } else {
-      is_waiting[op] = true;
-      due_after[last].push_back(op);
+  // An op's turn is the number of the original op that it follows.
+  std::unordered_map<const Op*, std::size_t> turns;
+  std::size_t test_turn = 0;
+  std::size_t last_effect_turn = 0;
+  for (const auto [i, op] : std::views::enumerate(region.ops)) {
+    std::size_t turn = op->opcode == Opcode::scatter ? last_reader[underlying(op->operands[0])]
+                       : is_addressing(*op)          ? 0
+                                                     : i + 1;
+    for_each_read(*op, [&](Value value) {
+      if (const auto entry = turns.find(value->definition); entry != turns.end()) turn = std::max(turn, entry->second);
+    });
+    turn = std::max(turn, op->opcode >= Opcode::loop ? last_effect_turn : test_turn);
+    if (op->opcode >= Opcode::loop) last_effect_turn = turn;
+    if (op->opcode == Opcode::continue_if) test_turn = turn;
+    turns[op] = turn;
+  }
+  std::ranges::stable_sort(region.ops, {}, [&](const Op* op) { return turns.at(op); });
+}
+
+/// A scan starts its results as zeros, and then overwrites every row. The zeros are not needed.
+void drop_overwritten_starts(Function& function, Region& region, const std::vector<int>& use_counts) {
+  std::vector<Op*> ops;
+  for (Op* op : region.ops) {
+    for (Region& inner : op->regions) drop_overwritten_starts(function, inner, use_counts);
+    std::vector<std::size_t> candidates;
+    Values indices;
+    for (std::size_t i = 0; op->opcode == Opcode::loop && i < op->operands.size(); ++i) {
+      const Value before = op->regions[0].arguments[i];
+      const Value after = op->regions[0].results[i];
+      if (!after->is(Opcode::scatter) || use_counts[before->id] != 1 || use_counts[after->id] != 1) continue;
+      const Op& update = *after->definition;
+      if (update.operands[0] != before || !updates_one_slice(update) || update.combiner || !splat_of(update.operands[2])) continue;
+      candidates.push_back(i);
+      indices.push_back(source_of(update.offsets()[0]));
     }
-    std::ranges::for_each(due_after[i], release);
+    const std::vector<std::int64_t> counts = count_distinct_values(*op, indices);
+    for (const auto [i, count] : std::views::zip(candidates, counts)) {
+      Value& start = op->operands[i];
+      if (count != start->shape()[op->regions[0].results[i]->definition->offset_axes[0]]) continue;
+      start = ops.emplace_back(&function.add_op({.opcode = Opcode::uninitialized}, {start->type}))->result();
+    }
+    ops.push_back(op);
   }
-  region.ops = std::move(ordered);
+  region.ops = std::move(ops);
+}
+
+std::vector<int> count_uses(const Function& function) {
+  std::vector<int> counts(function.value_count());
+  for (const Op* op : function.body.ops) for_each_read(*op, [&](Value value) { ++counts[value->id]; });
+  return counts;
 }
 
 }  // namespace
@@ -87,7 +130,9 @@ void prepare_updates(Function& function, const CpuTarget& /*target*/) {
   walk(function.body, [&](const Op& op) { has_scatter |= op.opcode == Opcode::scatter; });
   if (!has_scatter) return;
   rebuild(function, update_by_select);
-  sink_scatters(function.body);
+  order_scatters(function.body);
+  drop_overwritten_starts(function, function.body, count_uses(function));
+  remove_dead_code(function);
 }
 
 }  // namespace pjrun::passes

@@ -5,7 +5,7 @@
 #include <numeric>
 #include <set>
 
-#include "base/fail.h"
+#include "support/fail.h"
 
 namespace pjrun::passes {
 namespace {
