@@ -48,7 +48,9 @@ Bundle::Entry from_json(const Json& json, SharedBytes code) {
   return entry;
 }
 
-Bundle parse(const SharedBytes& bytes, bool is_outdated) {
+Bundle parse(const SharedBytes& bytes, std::uint64_t version) {
+  // The older formats have the same layout.
+  const bool is_outdated = version < format_version;
   Message parts = read_message(bytes);
   const SharedBytes checksum = parts.back();
   parts.pop_back();
@@ -59,6 +61,8 @@ Bundle parse(const SharedBytes& bytes, bool is_outdated) {
     return true;
   };
   const Json manifest = Json::parse(parts[manifest_part].view(), is_shallow);
+  // The checksum does not cover the header.
+  if (manifest.value("format", version) != version) reject("its format's number is wrong");
   Bundle bundle = {.source = parts[source_part], .is_outdated = is_outdated};
   for (const Json& entry : manifest.at("code")) {
     const SharedBytes& code = parts.at(first_code_part + bundle.entries.size());
@@ -81,15 +85,14 @@ Bundle Bundle::read(const SharedBytes& bytes) {
     if (version == 0 || version > format_version)
       reject("it has format version {}, and this pjrun reads up to {}; a newer one may", version,
              format_version);
-    // The older formats have the same layout.
-    return parse(bytes.share(reader.rest()), version < format_version);
+    return parse(bytes.share(reader.rest()), version);
   } catch (const std::exception& error) {
     reject("it is a bundle that is damaged or unreadable: {}", error.what());
   }
 }
 
 void Bundle::write(const File& file) const {
-  Json manifest = {{"pjrun", version()}, {"code", Json::array()}};
+  Json manifest = {{"pjrun", version()}, {"format", format_version}, {"code", Json::array()}};
   for (const Entry& entry : entries) manifest["code"].push_back(to_json(entry));
   const std::string text = manifest.dump(-1, ' ', false, Json::error_handler_t::replace);
   MessageView parts = {text, source.view()};

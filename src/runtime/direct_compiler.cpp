@@ -3,6 +3,7 @@
 #include "engines/direct/direct_engine.h"
 #include "runtime/compile_settings.h"
 #include "support/fail.h"
+#include "support/text.h"
 #include "support/worker.h"
 
 namespace pjrun {
@@ -43,6 +44,10 @@ SharedBytes find_or_compile(const CompileRequest& request) {
 }  // namespace
 
 Code compile_direct(const CompileRequest& request) {
+  for (const auto& [name, value] : request.options.compile_flags) {
+    if (!is_listed("xla_cpu_max_isa xla_cpu_prefer_vector_width", name))
+      request.runtime.on_warning(std::format("the flag {} has no effect on the direct engine, which XLA does not compile for; ask for the PJRT engine to use it", printable(name)));
+  }
   Code code = {.engine = Engine::direct, .bytes = find_or_compile(request)};
   if (!request.runs_here)
     code.bytes_needed =

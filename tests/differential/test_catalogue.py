@@ -4,11 +4,6 @@ import pytest
 from harness import export, export_as_the_next_jax, samples, serialize_at
 from jax_programs import PROGRAMS
 
-# Why the direct engine refuses these. They run on the PJRT engine.
-DIRECT_REFUSALS = {
-    "packs": "type.int4 type.uint4 type.float4_e2m1fn",
-}
-REFUSAL_OF = {name: reason for reason, names in DIRECT_REFUSALS.items() for name in names.split()}
 
 # Results that are held to less than the default, with the reason.
 TOLERANCES = {}
@@ -27,10 +22,7 @@ def test_matches_jax(pjrun, name):
         expected = jax.jit(function)(*args)
         exported = export(function, *args)
         pjrun.check(exported, args, expected, "--engine", "pjrt", *tolerance)
-        if name in REFUSAL_OF:
-            assert REFUSAL_OF[name] in pjrun.refusal(exported, args, "--engine", "direct")
-        else:
-            pjrun.check(exported, args, expected, "--engine", "direct", *tolerance)
+        pjrun.check(exported, args, expected, "--engine", "direct", *tolerance)
         pjrun.check(export_as_the_next_jax(function, *args), args, expected, *tolerance)
 
 

@@ -14,7 +14,7 @@ from random_programs.shrink import shrink
 COUNT = int(os.environ.get("PJRUN_RANDOM_PROGRAMS", 200))
 
 # A program may be refused for these reasons alone. docs/limits.md has them.
-DIRECT_REFUSALS = ["only on one device", "state of its own"]
+DIRECT_REFUSALS = ["only on one device"]
 
 # Every op that JAX emits for the CPU, apart from those of effects, which have no values to check,
 # and those that need a symbolic padding, which test_symbolic_shapes.py has.

@@ -1,8 +1,8 @@
-// A small matmul is unrolled, with a vector for each row. A large one calls the library.
+// A small matmul is unrolled, with two rows in each vector. A large one calls the library.
 // after choose_unrolling
 // 1 x f32[4,4] in registers = dot
 // after llvm
-// 16 x fmul contract <4 x float>
+// 8 x fmul contract <8 x float>
 // 1 x call void @pjrun.matmul
 func.func @main(%s: tensor<4x4xf32>, %l: tensor<64x64xf32>) -> (tensor<4x4xf32>, tensor<64x64xf32>) {
   %a = stablehlo.dot %s, %s : (tensor<4x4xf32>, tensor<4x4xf32>) -> tensor<4x4xf32>

@@ -8,6 +8,7 @@
 #include "compiler/expand/called_sorts.h"
 #include "stablehlo/rewrite/tensor_ops.h"
 #include "support/code_table.h"
+#include "support/text.h"
 
 namespace pjrun::bytecode {
 namespace {
@@ -187,7 +188,7 @@ class SortRewriter {
     }
     const std::string_view name =
         base_name(op) == "composite" ? properties.text("name") : call_target(graph.module(), op);
-    if (name == "chlo.top_k" || name == "mhlo.topk")
+    if (is_listed("chlo.top_k mhlo.topk TopK", name))
       return top_k({graph, op.operands.at(0)}, Tensor(graph, op.results.at(0)).shape().back());
     return name == "ApproxTopK" ? approximate_top_k(graph, op) : std::nullopt;
   }

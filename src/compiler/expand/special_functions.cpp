@@ -150,6 +150,18 @@ std::optional<Tensor> expand_special(std::string_view name, const Tensors& opera
                                       : std::optional(in_complex128(x, function->complex));
 }
 
+/// An export has some of the functions as composites, and an older one as custom calls. The real ones get
+/// the same code as they do in text.
+std::string_view function_named_by(const Module& module, const Op& op) {
+  const bool is_composite = base_name(op) == "composite";
+  const std::string_view name = is_composite ? Properties(module, op).text("name") : call_target(module, op);
+  if (op.operands.size() != 1 || op.results.size() != 1 || !name.starts_with(is_composite ? "chlo." : "mhlo.")) return {};
+  const std::optional<TensorType> type = tensor_type(module, module.values[op.operands[0]].type);
+  return type && (!is_composite || traits(type->element).kind == ElementKind::real) ? name.substr(name.find('.') + 1) : "";
+}
+
+Tensors as_results(const Tensor& result) { return {result}; }
+
 }  // namespace
 
 void expand_special_functions(Module& module) {
@@ -161,15 +173,15 @@ void expand_special_functions(Module& module) {
         return graph.tensors(op.operands);
       before_cast.emplace(op.results[0], op.operands[0]);
     }
+    if (const std::string_view name = function_named_by(module, op); !name.empty())
+      return expand_special(name, graph.tensors(op.operands)).transform(as_results);
     const auto is_cast = [&](ValueId value) { return before_cast.contains(value); };
     if (op.dialect != "chlo" || op.results.size() != 1 || op.operands.empty() ||
         !std::ranges::all_of(op.operands, is_cast))
       return std::nullopt;
     Tensors operands;
     for (const ValueId operand : op.operands) operands.emplace_back(graph, before_cast.at(operand));
-    return expand_special(op.name, operands).transform([](const Tensor& result) {
-      return Tensors{result};
-    });
+    return expand_special(op.name, operands).transform(as_results);
   });
 }
 

@@ -68,17 +68,17 @@ void order_scatters(Region& region) {
   for (const auto [i, op] : std::views::enumerate(region.ops)) {
     for (Region& inner : op->regions) order_scatters(inner);
     for_each_read(*op, [&](Value value) {
-      if (op->opcode != Opcode::scatter || value != op->operands[0]) last_reader[underlying(value)] = i + 1;
+      if (op->opcode != Opcode::scatter || value != op->operands[0]) last_reader[underlying(value)] = 2 * i + 2;
     });
   }
-  // An op's turn is the number of the original op that it follows.
+  // Ops that stay where they are have even turns, so that there is room between them.
   std::unordered_map<const Op*, std::size_t> turns;
   std::size_t test_turn = 0;
   std::size_t last_effect_turn = 0;
   for (const auto [i, op] : std::views::enumerate(region.ops)) {
-    std::size_t turn = op->opcode == Opcode::scatter ? last_reader[underlying(op->operands[0])]
+    std::size_t turn = op->opcode == Opcode::scatter ? last_reader[underlying(op->operands[0])] + 1
                        : is_addressing(*op)          ? 0
-                                                     : i + 1;
+                                                     : 2 * i + 2;
     for_each_read(*op, [&](Value value) {
       if (const auto entry = turns.find(value->definition); entry != turns.end()) turn = std::max(turn, entry->second);
     });
