@@ -52,7 +52,7 @@ set_source_files_properties(kernels/matmul_kernel.cpp PROPERTIES COMPILE_OPTIONS
 # Only the worker and the tests link the compiler. LLVM's static libraries start several times faster
 # than its shared one, and the linker takes only what is used.
 find_package(LLVM 22.1 REQUIRED CONFIG HINTS /usr/lib/llvm-22)
-llvm_map_components_to_libnames(llvm_libraries irreader passes nativecodegen)
+llvm_map_components_to_libnames(llvm_libraries irreader nativecodegen transformutils)
 add_library(pjrun_compiler STATIC ${compiler_sources})
 pjrun_compile_by_folder(pjrun_compiler)
 target_include_directories(pjrun_compiler SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})

@@ -142,11 +142,10 @@ struct Piece {
 /// bundle that is being compiled again, if there is one.
 std::vector<Piece> pieces_for(const Bundle* old, const std::vector<std::string>& targets,
                               const LoadOptions& options) {
-  const std::vector<Bundle::Entry> fresh = {
-      {.about = {.target = "cpu", .engine = Engine::automatic}}};
+  const Bundle::Entry fresh = {.about = {.target = "cpu", .engine = Engine::automatic}};
   std::vector<Piece> pieces;
   for (const Bundle::Entry& entry :
-       old != nullptr && !old->entries.empty() ? old->entries : fresh) {
+       old != nullptr && !old->entries.empty() ? std::span(old->entries) : std::span(&fresh, 1)) {
     const BundledCode& was = entry.about;
     const bool keeps_engine = options.engine == Engine::automatic && targets.empty();
     for (const std::string& target : targets.empty() ? std::vector{was.target} : targets) {

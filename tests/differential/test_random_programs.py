@@ -13,9 +13,6 @@ from random_programs.shrink import shrink
 
 COUNT = int(os.environ.get("PJRUN_RANDOM_PROGRAMS", 200))
 
-# A program may be refused for these reasons alone. docs/limits.md has them.
-DIRECT_REFUSALS = ["only on one device"]
-
 # Every op that JAX emits for the CPU, apart from those of effects, which have no values to check,
 # and those that need a symbolic padding, which test_symbolic_shapes.py has.
 JAX_OPS = """
@@ -33,19 +30,16 @@ JAX_OPS = """
 """
 
 
-def is_known_refusal(message, engine):
-    return engine == "direct" and any(reason in message for reason in DIRECT_REFUSALS)
-
-
 def fault_in(pjrun, program, engines):
     """The engine that fails and its message, if any does."""
     case = case_for(program)
     np.savez(pjrun.folder / "expected.npz", *case.expected)
     for engine in engines:
         options = ["--expect", "expected.npz", "--tolerance", 0, "--engine", engine, "--no-cache"]
+        options += ["--threads", 3]
         with jax.enable_x64():
             done = pjrun.run(case.model, case.args, *options)
-        if done.returncode != 0 and not is_known_refusal(done.stderr, engine):
+        if done.returncode != 0:
             return engine, done.stderr
     return None
 
@@ -61,7 +55,9 @@ def describe(program):
 @pytest.mark.parametrize("seed", range(COUNT))
 def test_matches_jax(pjrun, seed):
     program = random_program(seed)
-    if fault := fault_in(pjrun, program, ["direct", "pjrt"]):
+    own_engine = "auto" if program.form == "huge" else "direct"  # Only "auto" has threads.
+    engines = ["pjrt"] if program.form.startswith("shard") else [own_engine, "pjrt"]
+    if fault := fault_in(pjrun, program, engines):
         engine = fault[0]
         smallest = shrink(program, lambda simpler: fault_in(pjrun, simpler, [engine]))
         message = fault_in(pjrun, smallest, [engine])[1]

@@ -43,7 +43,8 @@ def while_loop(draw, a, b):
 
 @step(weight=2, blocks=1)
 def scan(draw, a, b):
-    length = draw.choice(0, 1, 1, 2, 3, 5)
+    # The longest is past what pjrun unrolls.
+    length = draw.choice(0, 1, 1, 2, 3, 5, 17 if a.size < 100 else 4)
     style = draw.integer(0, 2)
 
     def body(state, i):

@@ -135,6 +135,18 @@ def shift(draw, a, b):
     )()
 
 
+@step(sums, weight=2)
+def stencil(draw, a, b):
+    """Shifted copies of one array, which a fused loop must cut at each seam."""
+    a = numeric(filled(a))
+    for _ in range(draw.integer(1, 3)):
+        axis, distance = draw.axis(a), draw.choice(-9, -1, 1, 2)
+        padding = [(distance, -distance, 0) if i == axis else (0, 0, 0) for i in range(a.ndim)]
+        is_rolled = draw.chance() or abs(distance) > a.shape[axis]
+        a = a - (jnp.roll(a, distance, axis) if is_rolled else lax.pad(a, a.dtype.type(1), padding))
+    return a
+
+
 @step(weight=2)
 def update_through_view(draw, a, b):
     """The target and the patch are one array's memory, seen under other shapes."""

@@ -7,14 +7,27 @@ import jax
 import numpy as np
 
 from .control_flow import DIFFERENTIATES
-from .step import KINDS, MAX_ELEMENTS, MAX_RANK, SMALL, TYPES, Draw, fit, tame, with_rank
+from .step import (
+    HUGE_SHAPES,
+    KINDS,
+    MAX_ELEMENTS,
+    MAX_HUGE_ELEMENTS,
+    MAX_RANK,
+    SMALL,
+    TYPES,
+    Draw,
+    fit,
+    tame,
+    with_rank,
+)
 
 # Whole numbers are exact in float32 up to 2**24. This leaves room for a rough bound.
 MAX_MAGNITUDE = 2**21
 # How a program reaches pjrun.
 FORMS = [
     *["export"] * 5, "old bytecode", "constant", "next JAX", "next JAX", "next JAX", "text",
-    "generic text", "x64", "symbolic", "shard_map", "sharded batch", "sharded inputs",
+    "generic text", "x64", "symbolic", "shard_map", "sharded batch", "sharded inputs", "huge",
+    "huge",
 ]  # fmt: skip
 INDEX_COUNT = 16
 
@@ -43,6 +56,8 @@ class Program:
 def evaluate(steps, indices, inputs, results):
     """Only what the results need is traced, so a shrunk program has no dead code."""
 
+    is_huge = any(x.size > MAX_ELEMENTS for x in inputs)
+
     @functools.cache
     def value(place):
         """The array, and a bound on its magnitude."""
@@ -56,7 +71,10 @@ def evaluate(steps, indices, inputs, results):
             arrays, bounds = [tame(array) for array in arrays], [SMALL]
         blocks = [functools.partial(evaluate_block, block, indices) for block in step.blocks]
         result = with_rank(kind.function(Draw(step.seed, indices, blocks), *arrays), 0, MAX_RANK)
-        if result.size > MAX_ELEMENTS:
+        while is_huge and result.size > MAX_HUGE_ELEMENTS:
+            longest = int(np.argmax(result.shape))
+            result = jax.lax.slice_in_dim(result, 0, result.shape[longest] // 2, axis=longest)
+        if not is_huge and result.size > MAX_ELEMENTS:
             result = fit(result, [min(size, 5) for size in result.shape])
         return result, kind.growth(max(bounds), terms)
 
@@ -106,7 +124,8 @@ def random_program(seed):
     form = FORMS[seed % len(FORMS)]
     with jax.enable_x64(form == "x64"):
         types = [*TYPES, *["float64", "int64"] * 8 * (form == "x64")]
-        inputs = tuple(draw.numbers(draw.shape(), draw.choice(*types)) for _ in range(3))
+        shape = functools.partial(draw.choice, *HUGE_SHAPES) if form == "huge" else draw.shape
+        inputs = tuple(draw.numbers(shape(), draw.choice(*types)) for _ in range(3))
     indices = draw.rng.integers(-2, 7, INDEX_COUNT, np.int32)
     indices[draw.permutation(INDEX_COUNT)[:2],] = 25, draw.choice(-9, 1000, 2**30)
     steps = random_steps(draw, len(inputs), 10, depth=2, has_mesh=form == "shard_map")

@@ -10,6 +10,7 @@ from jax import lax
 from .arithmetic import to_whole
 from .step import (
     MAX_ELEMENTS,
+    adds,
     cast,
     contracts,
     filled,
@@ -39,10 +40,10 @@ def total(draw, a, b):
     return a.sum(draw.axes(a), a.dtype, keepdims=draw.chance(0.3))
 
 
-@step(weight=3, differentiable=False)
+@step(adds, weight=4, differentiable=False)
 def reduce(draw, a, b):
     x = real(filled(a))
-    axes = draw.axes(x)
+    axes, axis = draw.axes(x), draw.axis(x)
 
     def by_two_operands(left, right):
         return lax.max(left[0], right[0]), lax.min(left[1], right[1])
@@ -52,7 +53,8 @@ def reduce(draw, a, b):
         lambda: draw.choice(jnp.max, jnp.min)(x, axes),
         lambda: draw.choice(jnp.max, jnp.min)(real(a), draw.axes(a), initial=1),
         lambda: draw.choice(jnp.any, jnp.all)(a, draw.axes(a)),
-        lambda: draw.choice(jnp.argmax, jnp.argmin)(x, draw.axis(x)) % 7,
+        lambda: draw.choice(jnp.argmax, jnp.argmin)(x, axis) % 7,
+        lambda: numeric(x.max(axis)) - x.argmax(axis) % 7,
         lambda: jnp.prod(lax.sign(x), axes),
         lambda: lax.max(*lax.reduce((x, like(b, x)), starts, by_two_operands, axes)),
     )()

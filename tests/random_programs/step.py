@@ -14,7 +14,10 @@ SMALL = 6
 SIZES = [0, *[1] * 6, *[2] * 7, *[3] * 7, *[4] * 6, 5, 5, 5, 6, 7, 8, 8, 13, 16, 20]
 # Past the thresholds at which pjrun and XLA choose other code.
 LARGE_SHAPES = [(70,), (600,), (2500,), (33, 17), (64, 70), (3, 700), (600, 9), (2, 9, 9, 16)]
+# Past those at which pjrun uses threads, and cuts a reduction into blocks.
+HUGE_SHAPES = [(140_001,), (300, 451), (3, 45_000), (9000, 17), (40, 61, 56), (4, 33, 35, 30)]
 MAX_ELEMENTS = 6000
+MAX_HUGE_ELEMENTS = 300_000
 MAX_RANK = 5
 TYPES = [
     *["float32"] * 10, *["int32"] * 4, "bool", "int8", "uint8", "int16", "uint32", "bfloat16",

@@ -128,15 +128,20 @@ TEST_F(Plugins, NeverSeeOptionsThatWouldAbortThem) {
   EXPECT_THROW(Runtime({.cpu = {.thread_count = -1}}), Error);
   EXPECT_THROW(Runtime({.gpu = {.memory_fraction = NAN}}), Error);
   const Attributes unknown = {{"xla_no_such_flag", true}};
-  EXPECT_THAT(error_from([&] { Runtime().load(model("add"), {.engine = Engine::pjrt, .compile_flags = unknown}); }),
+  EXPECT_THAT(error_from([&] {
+                Runtime().load(model("add"), {.engine = Engine::pjrt, .compile_flags = unknown});
+              }),
               HasSubstr("xla_no_such_flag"));
   std::string warning;
-  Runtime({.on_warning = [&](std::string_view text) { warning = text; }}).load(model("add"), {.engine = Engine::direct, .compile_flags = unknown});
+  Runtime({.on_warning = [&](std::string_view text) {
+    warning = text;
+  }}).load(model("add"), {.engine = Engine::direct, .compile_flags = unknown});
   EXPECT_THAT(warning, HasSubstr("xla_no_such_flag"));
   set_variable("XLA_FLAGS", "--xla_no_such_flag");
   for (const RuntimeOptions& given : {options, {.plugins = {fake_plugin("cuda")}}}) {
-    EXPECT_THAT(error_from([&] { Runtime(given).load(model("by_platform"), {.engine = Engine::pjrt}); }),
-                HasSubstr("xla_no_such_flag"));
+    EXPECT_THAT(
+        error_from([&] { Runtime(given).load(model("by_platform"), {.engine = Engine::pjrt}); }),
+        HasSubstr("xla_no_such_flag"));
   }
 }
 

@@ -52,7 +52,8 @@ std::optional<MatmulSizes> sizes_of(const LoopNest& nest, const Node& left, cons
   sizes.rows = {extents[axis], a[axis]};
   sizes.b_block_stride = *block_stride;
   const bool is_worth_it = sizes.rows.count >= fewest_rows && sizes.columns >= fewest_columns &&
-                           sizes.term_count() <= most_matmul_terms && std::max(sizes.term_count(), sizes.rows.count) >= shortest_side;
+                           sizes.term_count() <= most_matmul_terms &&
+                           std::max(sizes.term_count(), sizes.rows.count) >= shortest_side;
   return is_worth_it ? std::optional(sizes) : std::nullopt;
 }
 

@@ -176,7 +176,8 @@ class Scheduler {
       double shared = 0;
       for (NodeId id = 0; id < nest_.nodes.size(); ++id) {
         // One that stays the same throughout the reduction is loaded only once in any case.
-        if (varies(id, schedule_.vector_axis) && !varies(id, axis) && varying_[id] >> nest_.kept_axes != 0)
+        if (varies(id, schedule_.vector_axis) && !varies(id, axis) &&
+            varying_[id] >> nest_.kept_axes != 0)
           shared += cost_of(id, schedule_.vector_axis);
       }
       shared *= 1 - 1 / static_cast<double>(std::min<std::int64_t>(nest_.extents[axis], 6));

@@ -31,8 +31,9 @@ Tensor counting(Graph& graph, std::int64_t count) {
 /// Takes turns among the parts along one axis.
 Tensor interleaved(Tensors parts, std::size_t axis) {
   Shape shape = parts[0].shape();
-  Shape apart = shape;
-  apart.insert(apart.begin() + axis + 1, 1);
+  Shape apart(shape.begin(), shape.begin() + axis + 1);
+  apart.push_back(1);
+  apart.append_range(std::span(shape).subspan(axis + 1));
   for (Tensor& part : parts) part = reshape(part, apart);
   shape[axis] *= std::ssize(parts);
   return reshape(concatenate(parts, axis + 1), shape);

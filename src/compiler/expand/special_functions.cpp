@@ -150,14 +150,19 @@ std::optional<Tensor> expand_special(std::string_view name, const Tensors& opera
                                       : std::optional(in_complex128(x, function->complex));
 }
 
-/// An export has some of the functions as composites, and an older one as custom calls. The real ones get
-/// the same code as they do in text.
+/// An export has some of the functions as composites, and an older one as custom calls. The real
+/// ones get the same code as they do in text.
 std::string_view function_named_by(const Module& module, const Op& op) {
   const bool is_composite = base_name(op) == "composite";
-  const std::string_view name = is_composite ? Properties(module, op).text("name") : call_target(module, op);
-  if (op.operands.size() != 1 || op.results.size() != 1 || !name.starts_with(is_composite ? "chlo." : "mhlo.")) return {};
+  const std::string_view name =
+      is_composite ? Properties(module, op).text("name") : call_target(module, op);
+  if (op.operands.size() != 1 || op.results.size() != 1 ||
+      !name.starts_with(is_composite ? "chlo." : "mhlo."))
+    return {};
   const std::optional<TensorType> type = tensor_type(module, module.values[op.operands[0]].type);
-  return type && (!is_composite || traits(type->element).kind == ElementKind::real) ? name.substr(name.find('.') + 1) : "";
+  return type && (!is_composite || traits(type->element).kind == ElementKind::real)
+             ? name.substr(name.find('.') + 1)
+             : "";
 }
 
 Tensors as_results(const Tensor& result) { return {result}; }

@@ -61,11 +61,14 @@ Value evaluate_concatenation(Builder& builder, const Op& op, const Type& result)
 Value evaluate_reduction(Builder& builder, const Op& op, const Type& result) {
   const std::int64_t terms = op.operands[0]->count() / result.count();
   const Overloaded compute = {[](Scalar value) { return value; },
-                              [](ScalarOp how, ElementType type, const std::vector<Scalar>& x) { return evaluate(how, type, x); }};
+                              [](ScalarOp how, ElementType type, const std::vector<Scalar>& x) {
+                                return evaluate(how, type, x);
+                              }};
   return tabulate(builder, result, [&](std::int64_t i) {
     Scalar total = element_of(op.operands[1], 0);
     for (std::int64_t term = 0; term < terms; ++term)
-      total = apply_combiner<Scalar>(*op.combiner, {total, element_of(op.operands[0], i * terms + term)}, compute)[0];
+      total = apply_combiner<Scalar>(
+          *op.combiner, {total, element_of(op.operands[0], i * terms + term)}, compute)[0];
     return total;
   });
 }
@@ -89,7 +92,9 @@ std::optional<Value> evaluate_constants(Builder& builder, const Op& op, const Ty
     case Opcode::gather: return evaluate_gather(builder, op, result);
     case Opcode::concatenate: return evaluate_concatenation(builder, op, result);
     case Opcode::reduce:
-      return op.operands[0]->count() <= most_folded_terms ? std::optional(evaluate_reduction(builder, op, result)) : std::nullopt;
+      return op.operands[0]->count() <= most_folded_terms
+                 ? std::optional(evaluate_reduction(builder, op, result))
+                 : std::nullopt;
     default: return std::nullopt;
   }
 }

@@ -91,10 +91,12 @@ LlvmValue write_x86_extreme(LlvmWriter& writer, ScalarOp op, const LlvmValue& a,
   };
   const LlvmValue first = choose(a, b);
   const LlvmValue second = choose(b, a);
-  LlvmValue joined = writer.value(first.type, "{} {}, {}", op == minimum ? "or" : "and", first.typed(), second.name);
+  LlvmValue joined = writer.value(first.type, "{} {}, {}", op == minimum ? "or" : "and",
+                                  first.typed(), second.name);
   if (op == maximum) {
     const LlvmValue has_nan = writer.value(flags, "fcmp uno {}, {}", a.typed(), b.name);
-    joined = writer.value(first.type, "or {}, {}", joined.typed(), writer.cast("sext", has_nan, bits).name);
+    joined = writer.value(first.type, "or {}, {}", joined.typed(),
+                          writer.cast("sext", has_nan, bits).name);
   }
   return writer.cast("bitcast", joined, a.type.element);
 }

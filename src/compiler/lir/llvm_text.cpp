@@ -140,7 +140,8 @@ class FunctionPrinter {
     const Instruction& last = function_[body.back()];
     if (last.kind == Kind::continue_if) {
       print({body.begin(), body.end() - 1});
-      writer_.line("br {}, label %{}, label %{}", value_of(last.operands[0]).typed(), start, loop_exit_);
+      writer_.line("br {}, label %{}, label %{}", value_of(last.operands[0]).typed(), start,
+                   loop_exit_);
     } else {
       print(body);
       writer_.line("br label %{}", start);

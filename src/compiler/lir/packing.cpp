@@ -303,7 +303,8 @@ class Packer {
     for (const Id member : members) {
       const std::vector<Id>& operands = scalars_[member].operands;
       // A constant can have any lanes.
-      if (scalars_[operands[1]].kind != Kind::constant) last_written_[operands[0]] = values_.lane_of(operands[1]);
+      if (scalars_[operands[1]].kind != Kind::constant)
+        last_written_[operands[0]] = values_.lane_of(operands[1]);
     }
     for (const auto& [variable, pack] : by_variable(members))
       builder_.write(variable, values_.vector_of(values_.operands_of(pack, 1)));

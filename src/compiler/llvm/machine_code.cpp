@@ -2,10 +2,11 @@
 
 #include <llvm-c/Core.h>
 #include <llvm-c/IRReader.h>
-#include <llvm-c/Support.h>
 #include <llvm-c/Target.h>
 #include <llvm-c/TargetMachine.h>
-#include <llvm-c/Transforms/PassBuilder.h>
+#include <llvm/IR/LegacyPassManager.h>
+#include <llvm/Pass.h>
+#include <llvm/Transforms/Utils.h>
 
 #include <algorithm>
 #include <array>
@@ -28,9 +29,6 @@ constexpr std::int64_t cost_of_a_function = 30;
 constexpr std::int64_t shortest_divided_program = 150;
 constexpr std::int64_t usual_module_size = 1500;
 
-/// The low-level IR is optimised already. This puts its variables in registers.
-constexpr const char* llvm_passes = "mem2reg";
-
 template <auto Dispose>
 struct Disposer {
   void operator()(auto* handle) const { Dispose(handle); }
@@ -47,10 +45,6 @@ void require_of_llvm(LLVMBool failed, char* const& message) {
 void start_llvm() {
   LLVMInitializeNativeTarget();
   LLVMInitializeNativeAsmPrinter();
-  std::vector<const char*> options = {"pjrun-worker"};
-  if (const char* extra = getenv("PJRUN_LLVM"))
-    for (auto w : split(extra, " ")) options.push_back(strdup(std::string(w).c_str()));
-  LLVMParseCommandLineOptions(static_cast<int>(options.size()), options.data(), nullptr);
 }
 
 /// One module of LLVM IR, on its way to machine code.
@@ -79,12 +73,11 @@ class LlvmModule {
                                         LLVMCreateTargetDataLayout(machine_.get()))
                                         .get());
 
-    const Owned<LLVMPassBuilderOptionsRef, LLVMDisposePassBuilderOptions> options(
-        LLVMCreatePassBuilderOptions());
-    if (LLVMErrorRef error =
-            LLVMRunPasses(module, getenv("PJRUN_PASSES") ? getenv("PJRUN_PASSES") : llvm_passes,
-                          machine_.get(), options.get()))
-      require_of_llvm(1, LLVMGetErrorMessage(error));
+    // The low-level IR is optimised already, so this one pass puts its variables in registers.
+    // Asking the C API for it by name would link in every other pass.
+    const Owned<LLVMPassManagerRef, LLVMDisposePassManager> passes(LLVMCreatePassManager());
+    llvm::unwrap(passes.get())->add(llvm::createPromoteMemoryToRegisterPass());
+    LLVMRunPassManager(passes.get(), module);
   }
 
   void add_constants(const std::string& name, std::string_view bytes) {

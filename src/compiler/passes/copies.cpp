@@ -101,7 +101,8 @@ class CopyInserter {
     const std::vector<Op*> ops = std::exchange(*ops_, {});
     // Null stands for the end.
     std::unordered_map<const Op*, std::vector<Value*>> due_after;
-    for (Value& result : results) due_after[result->in_registers() ? result->definition : nullptr].push_back(&result);
+    for (Value& result : results)
+      due_after[result->in_registers() ? result->definition : nullptr].push_back(&result);
     const auto copy_those_after = [&](const Op* op) {
       if (const auto due = due_after.find(op); due != due_after.end()) {
         for (Value* result : due->second) *result = copy(*result);

@@ -26,9 +26,12 @@ std::unordered_set<Value> constants_when_unrolled(const Region& body, const Valu
   }
   for (;;) {
     std::unordered_set<Value> known = carried;
-    const auto is_known = [&](Value value) { return value->is(Opcode::constant) || known.contains(value); };
+    const auto is_known = [&](Value value) {
+      return value->is(Opcode::constant) || known.contains(value);
+    };
     for (const Op* op : body.ops) {
-      if (op->opcode < Opcode::scatter && std::ranges::all_of(op->operands, is_known)) known.insert(op->result());
+      if (op->opcode < Opcode::scatter && std::ranges::all_of(op->operands, is_known))
+        known.insert(op->result());
     }
     const std::size_t before = carried.size();
     for (const auto [argument, result] : std::views::zip(body.arguments, body.results)) {
@@ -54,11 +57,15 @@ std::int64_t most_rounds_for(const Region& body, const Values& initial) {
   const std::unordered_set<Value> known = constants_when_unrolled(body, initial);
   std::int64_t size = 1;
   for (const Op* op : body.ops) {
-    const bool is_known_choice = op->opcode == Opcode::elementwise && op->scalar_op == ScalarOp::select &&
+    const bool is_known_choice = op->opcode == Opcode::elementwise &&
+                                 op->scalar_op == ScalarOp::select &&
                                  known.contains(op->operands[0]);
-    if (!is_known_choice && !op->results.empty() && !known.contains(op->result())) size += code_size_of(*op);
+    if (!is_known_choice && !op->results.empty() && !known.contains(op->result()))
+      size += code_size_of(*op);
   }
-  return has_side_effect ? 0 : std::clamp<std::int64_t>(most_unrolled_size / size, 1, most_unrolled_rounds);
+  return has_side_effect
+             ? 0
+             : std::clamp<std::int64_t>(most_unrolled_size / size, 1, most_unrolled_rounds);
 }
 
 /// Runs a loop on those of its values that are known, and the same throughout.
@@ -128,11 +135,13 @@ std::vector<std::int64_t> count_distinct_values(const Op& loop, const Values& sc
     const std::optional<Scalar> test = simulation.run_round();
     if (!test) break;
     if (test->bits == 0) {
-      for (auto&& [count, scalar] : std::views::zip(counts, scalars)) count = std::ssize(seen[scalar]);
+      for (auto&& [count, scalar] : std::views::zip(counts, scalars))
+        count = std::ssize(seen[scalar]);
       break;
     }
     for (auto& [scalar, values] : seen) {
-      if (const std::optional<Scalar> value = simulation.value_of(scalar)) values.insert(value->bits);
+      if (const std::optional<Scalar> value = simulation.value_of(scalar))
+        values.insert(value->bits);
     }
   }
   return counts;

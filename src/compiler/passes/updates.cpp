@@ -15,10 +15,12 @@ constexpr std::int64_t most_selected_elements = 16;
 
 /// Whether it updates one whole slice of its target, at one computed index.
 bool updates_one_slice(const Op& op) {
-  if (op.opcode != Opcode::scatter || op.operands.size() != 4 || op.offset_axes.size() != 1) return false;
+  if (op.opcode != Opcode::scatter || op.operands.size() != 4 || op.offset_axes.size() != 1)
+    return false;
   Shape one_slice = op.operands[0]->shape();
   one_slice[op.offset_axes[0]] = 1;
-  return source_of(op.offsets()[0])->count() == 1 && keeps_order(op.map, one_slice, op.operands[1]->shape());
+  return source_of(op.offsets()[0])->count() == 1 &&
+         keeps_order(op.map, one_slice, op.operands[1]->shape());
 }
 
 /// For such an update of a tiny array.
@@ -30,7 +32,6 @@ std::optional<Values> update_by_select(Builder& builder, const Op& op,
   const std::int64_t axis = op.offset_axes[0];
   Shape one_slice = target->shape();
   one_slice[axis] = 1;
-  
 
   const auto everywhere = [&](Value x) {
     return builder.broadcast(builder.reshape(x, one_slice), target->shape(),
@@ -58,7 +59,8 @@ void for_each_read(const Op& op, const Visit& visit) {
 /// Whether it takes next to no time, and so may run early for the sake of a scatter.
 bool is_addressing(const Op& op) {
   return op.opcode == Opcode::view ||
-         (op.opcode == Opcode::elementwise && op.result()->count() == 1 && !is_float(op.operands.back()->element()));
+         (op.opcode == Opcode::elementwise && op.result()->count() == 1 &&
+          !is_float(op.operands.back()->element()));
 }
 
 /// Moves each scatter to where its operands are ready and its target's last reader has run. Any
@@ -68,7 +70,8 @@ void order_scatters(Region& region) {
   for (const auto [i, op] : std::views::enumerate(region.ops)) {
     for (Region& inner : op->regions) order_scatters(inner);
     for_each_read(*op, [&](Value value) {
-      if (op->opcode != Opcode::scatter || value != op->operands[0]) last_reader[underlying(value)] = 2 * i + 2;
+      if (op->opcode != Opcode::scatter || value != op->operands[0])
+        last_reader[underlying(value)] = 2 * i + 2;
     });
   }
   // Ops that stay where they are have even turns, so that there is room between them.
@@ -80,7 +83,8 @@ void order_scatters(Region& region) {
                        : is_addressing(*op)          ? 0
                                                      : 2 * i + 2;
     for_each_read(*op, [&](Value value) {
-      if (const auto entry = turns.find(value->definition); entry != turns.end()) turn = std::max(turn, entry->second);
+      if (const auto entry = turns.find(value->definition); entry != turns.end())
+        turn = std::max(turn, entry->second);
     });
     turn = std::max(turn, op->opcode >= Opcode::loop ? last_effect_turn : test_turn);
     if (op->opcode >= Opcode::loop) last_effect_turn = turn;
@@ -91,7 +95,8 @@ void order_scatters(Region& region) {
 }
 
 /// A scan starts its results as zeros, and then overwrites every row. The zeros are not needed.
-void drop_overwritten_starts(Function& function, Region& region, const std::vector<int>& use_counts) {
+void drop_overwritten_starts(Function& function, Region& region,
+                             const std::vector<int>& use_counts) {
   std::vector<Op*> ops;
   for (Op* op : region.ops) {
     for (Region& inner : op->regions) drop_overwritten_starts(function, inner, use_counts);
@@ -100,9 +105,12 @@ void drop_overwritten_starts(Function& function, Region& region, const std::vect
     for (std::size_t i = 0; op->opcode == Opcode::loop && i < op->operands.size(); ++i) {
       const Value before = op->regions[0].arguments[i];
       const Value after = op->regions[0].results[i];
-      if (!after->is(Opcode::scatter) || use_counts[before->id] != 1 || use_counts[after->id] != 1) continue;
+      if (!after->is(Opcode::scatter) || use_counts[before->id] != 1 || use_counts[after->id] != 1)
+        continue;
       const Op& update = *after->definition;
-      if (update.operands[0] != before || !updates_one_slice(update) || update.combiner || !splat_of(update.operands[2])) continue;
+      if (update.operands[0] != before || !updates_one_slice(update) || update.combiner ||
+          !splat_of(update.operands[2]))
+        continue;
       candidates.push_back(i);
       indices.push_back(source_of(update.offsets()[0]));
     }
@@ -110,7 +118,8 @@ void drop_overwritten_starts(Function& function, Region& region, const std::vect
     for (const auto [i, count] : std::views::zip(candidates, counts)) {
       Value& start = op->operands[i];
       if (count != start->shape()[op->regions[0].results[i]->definition->offset_axes[0]]) continue;
-      start = ops.emplace_back(&function.add_op({.opcode = Opcode::uninitialized}, {start->type}))->result();
+      start = ops.emplace_back(&function.add_op({.opcode = Opcode::uninitialized}, {start->type}))
+                  ->result();
     }
     ops.push_back(op);
   }
@@ -119,7 +128,8 @@ void drop_overwritten_starts(Function& function, Region& region, const std::vect
 
 std::vector<int> count_uses(const Function& function) {
   std::vector<int> counts(function.value_count());
-  for (const Op* op : function.body.ops) for_each_read(*op, [&](Value value) { ++counts[value->id]; });
+  for (const Op* op : function.body.ops)
+    for_each_read(*op, [&](Value value) { ++counts[value->id]; });
   return counts;
 }
 
