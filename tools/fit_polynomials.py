@@ -83,7 +83,7 @@ def main() -> None:
     print("namespace pjrun::bytecode {\n\n/// From the constant term up.")
     print("using Coefficients = std::vector<double>;\n")
     erfc = "erfc(x) exp(x^2) (1 + 2x), in (x - 4) / (x + 4)."
-    inverse = "erf_inv(x) / x, by w = -log(1 - x^2). The ranges of sqrt(w) end at"
+    inverse = "erf_inv(x) / x, by w = -log(1 - x^2). The ranges of sqrt(w) end at 2.5, 4 and 6.25."
     for text in [
         table("tanh_float32", "tanh(x) / x up to 9, as a ratio in x^2.", ratio(mp.tanh, 9, 4, 4)),
         table("erf_float32", "erf(x) / x up to 4, as a ratio in x^2.", ratio(mp.erf, 4, 5, 5)),
@@ -93,9 +93,8 @@ def main() -> None:
             [polynomial(lambda s: mp.erf(mp.sqrt(s)) / mp.sqrt(s), 0, 1, 12)],
         ),
         table("erfc_float64", erfc, [polynomial(scaled_erfc, -1, 0.76, 22)]),
-        table("erf_inv_float32", f"{inverse} 2.25 and 4.25.", inverse_erf_tables([2.25, 4.25], 10)),
         table(
-            "erf_inv_float64", f"{inverse} 2.5, 4 and 6.25.", inverse_erf_tables([2.5, 4, 6.25], 24)
+            "erf_inv_float64", inverse, inverse_erf_tables([2.5, 4, 6.25], 24)
         ),
         table(
             "bessel_i1e_float64",
