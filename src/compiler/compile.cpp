@@ -17,6 +17,7 @@ struct Pass {
 
 constexpr auto pipeline = std::to_array<Pass>({
     {"simplify", passes::simplify},
+    {"move_short_axes", passes::move_short_axes},
     {"reshape_reductions", passes::reshape_reductions},
     {"prepare_updates", passes::prepare_updates},
     // From here on each pass adds to the decisions of those before it, so none may be left out.

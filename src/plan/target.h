@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -21,6 +22,9 @@ struct CpuTarget {
 
   bool is_x86() const { return architecture == "x86_64"; }
   int vector_registers() const;
+  /// For straight-line code. Its rows are short, and on Intel's processors wider vectors slow the
+  /// scalar instructions around them.
+  int packed_vector_bytes() const { return std::min(vector_bytes, 32); }
   /// Only for self-contained code.
   std::string constants_name() const { return entry_name + "_constants"; }
 

@@ -8,6 +8,7 @@ from jax import lax
 
 from .step import (
     MAX_RANK,
+    adds,
     filled,
     fit,
     numeric,
@@ -145,6 +146,17 @@ def stencil(draw, a, b):
         is_rolled = draw.chance() or abs(distance) > a.shape[axis]
         a = a - (jnp.roll(a, distance, axis) if is_rolled else lax.pad(a, a.dtype.type(1), padding))
     return a
+
+
+@step(adds, weight=0.7)
+def pairwise(draw, a, b):
+    """Differences between points, whose last axis is too short for a vector."""
+    width = draw.integer(2, 4)
+    rows = numeric(fit(a, (draw.integer(30, 37), 1, width)))
+    differences = rows - fit(b, (draw.integer(35, 40), width), rows.dtype)
+    return differences + draw.choice(
+        differences[..., :1], fit(differences, differences.shape[::-1]).T
+    )
 
 
 @step(weight=2)

@@ -17,6 +17,8 @@ constexpr std::int64_t longest_chain = 512;
 constexpr std::int64_t steps_in_a_partial_sum = 256;
 // In nodes, over all the cells and steps.
 constexpr std::int64_t most_unrolled_nodes = 200;
+// With fewer independent accumulators than this, the processor waits for each in turn.
+constexpr std::int64_t fewest_accumulators = 4;
 
 Ids buffers_of(const LoopNest& nest, const Schedule& schedule, lir::Builder& builder) {
   Ids buffers;
@@ -194,10 +196,38 @@ class KernelWriter {
       tile_.indices[axis] = times(plus(first, i), step_size(axis));
       reduce_from(level + 1, now);
     };
+    if (const std::int64_t chains = fewest_accumulators / std::ssize(cells_);
+        chains > 1 && nest_.combine && !has_lanes_to_combine() && inner == 1 &&
+        count >= 2 * chains &&
+        chains * std::ssize(cells_) * std::ssize(nest_.nodes) <= most_unrolled_nodes)
+      return take_turns(chains, count, totals, step);
     if (count > 1 &&
         count * inner > most_unrolled_nodes / std::ssize(cells_) / std::ssize(nest_.nodes))
       return carry(count, totals, step);
     for (std::int64_t i = 0; i < count; ++i) step(builder_.index(i), totals);
+  }
+
+  /// Deals the steps out to several sets of accumulators, and combines those at the end.
+  void take_turns(std::int64_t chains, std::int64_t count, Accumulators& totals,
+                  const std::function<void(Id, Accumulators&)>& step) {
+    const auto cells = std::ssize(cells_);
+    Accumulators all = totals;
+    for (std::int64_t chain = 1; chain < chains; ++chain)
+      all.append_range(starting_from({identity()}));
+    const auto take_steps = [&](Id first, std::int64_t steps, Accumulators& now) {
+      for (std::int64_t chain = 0; chain < steps; ++chain) {
+        Accumulators own(now.begin() + chain * cells, now.begin() + (chain + 1) * cells);
+        step(plus(first, builder_.index(chain)), own);
+        std::ranges::copy(own, now.begin() + chain * cells);
+      }
+    };
+    carry(count / chains, all,
+          [&](Id i, Accumulators& now) { take_steps(times(i, chains), chains, now); });
+    take_steps(builder_.index(count - count % chains), count % chains, all);
+    for (std::int64_t size = std::ssize(all) / 2; size >= cells; size /= 2) {
+      for (std::int64_t i = 0; i < size; ++i) all[i][0] = combine(all[i][0], all[i + size][0]);
+    }
+    totals.assign(all.begin(), all.begin() + cells);
   }
 
   void sum_in_parts(std::size_t level, Id first, std::int64_t count, Accumulators& totals) {

@@ -32,7 +32,7 @@ class Lowering {
     remove_dead_code(entry_);
     lir::SpillArea spills = {workspace_parameter, memory_.workspace_bytes()};
     std::vector<lir::Function> functions =
-        outline(pack_into_vectors(entry_, target_.vector_bytes), spills);
+        outline(pack_into_vectors(entry_, target_.packed_vector_bytes()), spills);
     functions.append_range(kernels_ | std::views::as_rvalue);
     return {std::move(functions), memory_.take_constants(), spills.end, std::move(call_sites_)};
   }

@@ -92,7 +92,8 @@ void Unroller::reduce(const ir::Op& op) {
     accumulate(totals[0], fold_halves(*plain, type, results, all));
   } else {
     // With few results, one chain of additions would leave the processor waiting.
-    const bool has_two_chains = terms >= 6 && op.result()->type.bytes() <= 5 * target_.vector_bytes;
+    const bool has_two_chains =
+        terms >= 6 && op.result()->type.bytes() <= 5 * target_.packed_vector_bytes();
     Elements second;
     for (std::int64_t index = 0; index < terms; ++index) {
       const Elements values = step(index)[0];

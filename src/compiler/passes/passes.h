@@ -14,6 +14,10 @@ void remove_dead_code(ir::Function& function);
 /// that makes constant.
 void simplify(ir::Function& function, const CpuTarget& target);
 
+/// Computes an array such as [n, n, 3] as three planes, whose rows fill vectors, unless it comes
+/// from one that is stored the other way.
+void move_short_axes(ir::Function& function, const CpuTarget& target);
+
 /// Turns a reduction of a few terms into elementwise ops, which fuse with their neighbours. Cuts a
 /// very long one into blocks, which read memory in order and which threads can share.
 void reshape_reductions(ir::Function& function, const CpuTarget& target);

@@ -100,7 +100,7 @@ class UnrollingChooser {
   std::int64_t vectors_in(Value value) const {
     const std::int64_t bytes =
         value->count() * std::max<std::int64_t>(value->type.element_bytes(), 4);
-    return (bytes + target_.vector_bytes - 1) / target_.vector_bytes;
+    return (bytes + target_.packed_vector_bytes() - 1) / target_.packed_vector_bytes();
   }
 
   /// Whether an op that works through `domain` is small, or middling with an operand in registers.

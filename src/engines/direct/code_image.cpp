@@ -1,5 +1,6 @@
 #include "engines/direct/code_image.h"
 
+#include <fcntl.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -12,6 +13,8 @@
 #include "engines/direct/elf_object.h"
 #include "engines/direct/imports.h"
 #include "engines/direct/processor.h"
+#include "support/file.h"
+#include "support/host.h"
 #include "support/text.h"
 
 namespace pjrun::direct {
@@ -74,6 +77,16 @@ struct PlacedObject {
   }
 };
 
+/// perf names code that is in no file by this map. It is in a shared folder, and so is only written
+/// on request.
+void add_to_perf_map(const std::string& lines) {
+  const std::string path = std::format("/tmp/perf-{}.map", getpid());
+  const File file(open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_NOFOLLOW | O_CLOEXEC,
+                       S_IRUSR | S_IWUSR));
+  if (file.descriptor() < 0) fail_with_errno(errno, "write " + path);
+  file.write(lines);
+}
+
 void protect(std::byte* start, std::size_t size, int protection) {
   if (size != 0 && mprotect(start, size, protection) != 0)
     fail_with_errno(errno, "protect the machine code");
@@ -119,6 +132,18 @@ CodeImage::CodeImage(std::span<const std::string_view> object_bytes) {
   __builtin___clear_cache(code, code + data_start);
   protect(memory_.data(), data_start, PROT_READ | PROT_EXEC);
   protect(memory_.data() + data_start, size - data_start, PROT_READ);
+  if (environment_variable("PJRUN_PERF_MAP")) {
+    std::string lines;
+    for (const PlacedObject& object : objects) {
+      for (const Elf64_Sym& symbol : object.elf.symbols) {
+        if (const auto offset = object.offset_of(symbol);
+            offset && ELF64_ST_TYPE(symbol.st_info) == STT_FUNC)
+          lines += std::format("{:x} {:x} {}\n", reinterpret_cast<std::uintptr_t>(code + *offset),
+                               symbol.st_size, object.elf.name(symbol));
+      }
+    }
+    add_to_perf_map(lines);
+  }
 }
 
 const void* CodeImage::find(std::string_view function) const {

@@ -27,7 +27,7 @@ class DirectExecutable final : public engine::HostExecutable {
     if (entry_ == nullptr) reject("the direct engine's plan has no entry function");
     copy_bytes(constants_.get(), plan.constants.data(), plan.constants.size());
     // This finds a missing handler or library at the load.
-    static_cast<void>(HostCalls(call_sites_));
+    static_cast<void>(HostCalls(call_sites_, threads));
 
     const auto is_lapack = [](const CallSite& site) { return site.target.starts_with("lapack_"); };
     info_ = {
@@ -53,7 +53,7 @@ class DirectExecutable final : public engine::HostExecutable {
         : code_(code),
           arrays_(memory.arguments.begin(), memory.arguments.end()),
           workspace_(allocate_zeroed(code.workspace_bytes_)),
-          context_{code.threads_, HostCalls(code.call_sites_)} {
+          context_{code.threads_, HostCalls(code.call_sites_, code.threads_)} {
       arrays_.append_range(memory.results);
     }
 

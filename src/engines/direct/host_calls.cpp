@@ -63,13 +63,15 @@ ffi::Attributes HostCalls::describe(std::span<const CallAttribute> attributes) {
   return {.count = std::ssize(attributes), .kinds = kinds, .names = names, .values = values};
 }
 
-HostCalls::HostCalls(std::span<const CallSite> sites) {
+HostCalls::HostCalls(std::span<const CallSite> sites, int threads) {
+  int* const context = &(*keep<int>() = threads);
   for (const CallSite& site : sites) {
     const kernels::Handler* handler = kernels::find_handler(site.target, "cpu");
     if (handler == nullptr)
       fail(ErrorCode::not_found, "the custom call '{}' has no handler", printable(site.target));
     sites_.push_back({handler,
                       {.api = &kernels::host_api(),
+                       .context = context,
                        .stage = ffi::execute_stage,
                        .arguments = describe(site.arguments),
                        .results = describe(site.results),

@@ -17,7 +17,7 @@ namespace pjrun::direct {
 class HostCalls {
  public:
   /// `sites` must outlive it. Throws if one has no handler.
-  explicit HostCalls(std::span<const CallSite> sites);
+  HostCalls(std::span<const CallSite> sites, int threads);
 
   /// Runs `kernels`, which must hold nothing that needs destroying. A handler's failure leaves
   /// them at once, and is thrown from here.

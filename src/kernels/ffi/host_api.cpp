@@ -109,6 +109,10 @@ const ffi::Api& host_api() {
   return api;
 }
 
+int threads_for(const CustomCall& call) {
+  return call.frame().api == &host_api() ? *static_cast<const int*>(call.frame().context) : 1;
+}
+
 void run_on_host(Failure* (*handler)(CustomCall::Frame*), CustomCall::Frame frame) {
   // XLA's headers count the frame only up to its future, and insist on that very size.
   frame.struct_size = sizeof frame - sizeof frame.future;

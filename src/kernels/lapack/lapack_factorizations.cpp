@@ -3,8 +3,16 @@
 #include <functional>
 #include <mdspan>
 
+#include "kernels/ffi/host_api.h"
+#include "kernels/thread_pool.h"
+
 namespace pjrun::kernels {
 namespace {
+
+constexpr int least_shared_order = 64;
+constexpr int sides_in_a_block = 128;
+// Each needs one of OpenBLAS's work buffers, whose number is fixed.
+constexpr int most_lapack_threads = 16;
 
 template <class T>
 struct Factorizations {
@@ -46,10 +54,19 @@ struct Factorizations {
     const int order = side == 'L' ? job.rows : job.columns;
     const auto a = job.argument(0, static_cast<std::size_t>(order) * order);
     const auto x = job.overwritten(1, 0, job.size());
-    for (std::size_t i = 0; i < job.count; ++i) {
-      trsm(side, triangle, transpose, diagonal, job.rows, job.columns, T(1), a[i],
-           std::max(order, 1), x[i], job.stride());
-    }
+    // The right-hand sides are solved apart. Their blocks do not depend on the count of threads.
+    const bool is_left = side == 'L';
+    const int sides = is_left ? job.columns : job.rows;
+    const int blocks = order < least_shared_order ? 1 : std::max(sides / sides_in_a_block, 1);
+    const int threads =
+        order < least_shared_order ? 1 : std::min(threads_for(call), most_lapack_threads);
+    run_parts(threads, static_cast<std::int64_t>(job.count) * blocks, [&](std::int64_t part) {
+      const std::int64_t first = part % blocks * sides / blocks;
+      const auto count = static_cast<int>((part % blocks + 1) * sides / blocks - first);
+      trsm(side, triangle, transpose, diagonal, is_left ? order : count, is_left ? count : order,
+           T(1), a[part / blocks], std::max(order, 1),
+           x[part / blocks] + first * (is_left ? job.stride() : 1), job.stride());
+    });
   }
 
   static void qr(const CustomCall& call) {
