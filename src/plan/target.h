@@ -21,6 +21,7 @@ struct CpuTarget {
   std::string entry_name = "program";
 
   bool is_x86() const { return architecture == "x86_64"; }
+  bool has(std::string_view feature) const { return std::ranges::contains(features, feature); }
   int vector_registers() const;
   /// For straight-line code. Its rows are short, and on Intel's processors wider vectors slow the
   /// scalar instructions around them.

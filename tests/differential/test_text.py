@@ -137,3 +137,18 @@ def test_text_and_old_bytecode_get_the_code_of_an_export(pjrun):
     old = [serialize_at(exported.mlir_module(), version) for version in ["1.0.0", "1.7.0"]]
     for model in [forms_of(filter_step, args)[0], exported.mlir_module().encode(), *old]:
         assert code_size(model) == pytest.approx(size, rel=0.02)
+
+
+@pytest.mark.parametrize("lower", [True, False])
+@pytest.mark.parametrize(("dtype", "name"), [(np.float32, "f32"), (np.complex64, "complex<f32>")])
+def test_stablehlos_own_cholesky(pjrun, dtype, name, lower):
+    root = samples(["complex 2 5 5"])[0]
+    root = root.real if dtype == np.float32 else root
+    a = (root @ root.conj().mT + np.eye(5)).astype(dtype)
+    tensor = f"tensor<2x5x5x{name}>"
+    text = f"""func.func @main(%a: {tensor}) -> {tensor} {{
+      %b = stablehlo.cholesky %a, lower = {str(lower).lower()} : {tensor}
+      return %b : {tensor}
+    }}"""
+    expected = np.linalg.cholesky(a, upper=not lower)
+    pjrun.check(text.encode(), [a], expected, "--engine", "direct")

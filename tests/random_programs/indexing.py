@@ -108,6 +108,14 @@ def dynamic_slice(draw, a, b):
     return lax.dynamic_slice(a, starts_in(draw, a), sizes, allow_negative_indices=draw.chance())
 
 
+@step()
+def slice_of_slice(draw, a, b):
+    part = draw.choice(identity, transpose, reverse, static_slice, broadcast)(
+        draw, dynamic_slice(draw, a, b), b
+    )
+    return draw.choice(dynamic_slice, take)(draw, part, b)
+
+
 @step(weight=4)
 def dynamic_update(draw, a, b):
     a = with_rank(a, 1)

@@ -112,17 +112,16 @@ TEST_F(DirectEngine, ComputesInXlasFloatModeAndRestoresTheCallers) {
 
 TEST_F(DirectEngine, LeavesToThePluginWhatItLacksAndRemembersThat) {
   const std::string text =
-      text_program("1x1xcomplex<f32>", "1x1xcomplex<f32>",
-                   "%y = stablehlo.cholesky %x, lower = true : tensor<1x1xcomplex<f32>>");
+      text_program("1x1xf32", "1x1xf32", R"(%y, %scales = stablehlo.custom_call @Qr(%x)
+                                          : (tensor<1x1xf32>) -> (tensor<1x1xf32>, tensor<1xf32>))");
   const RuntimeOptions options = with_worker("true");
   EXPECT_THAT(
       error_from([&] { Runtime(options).load_from_memory(text, {.engine = Engine::direct}); },
                  ErrorCode::unimplemented),
-      AllOf(HasSubstr("cholesky"), HasSubstr("line ")));
+      AllOf(HasSubstr("Qr"), HasSubstr("line ")));
   const Function function = Runtime(options).load_from_memory(text);
-  EXPECT_THAT(function.engine_reason(), HasSubstr("cholesky"));
-  EXPECT_TRUE(function(Array({1, 1}, {std::complex(4.F)}))[0] ==
-              Array({1, 1}, {std::complex(2.F)}));
+  EXPECT_THAT(function.engine_reason(), HasSubstr("Qr"));
+  EXPECT_TRUE(function(Array({1, 1}, {4.F}))[0] == Array({1, 1}, {4.F}));
   EXPECT_EQ(read_file(folder / "tasks"), "compile-direct\ncompile-pjrt\n");
 }
 

@@ -116,9 +116,38 @@ void absorb_known_offsets(Op& op) {
   }
 }
 
+/// A few elements of a slice that starts at a computed index are read from the array itself.
+Folded gather_through_slice(Builder& builder, const Op& op, const Type& result) {
+  const Value slice = source_of(op.operands[0]);
+  if (!slice->is(Opcode::gather) || result.count() >= slice->count()) return std::nullopt;
+  const Op& inner = *slice->definition;
+  if (!std::ranges::all_of(inner.offsets(), [](Value x) { return source_of(x)->count() == 1; }))
+    return std::nullopt;
+  const IndexMap to_array =
+      slice == op.operands[0] ? inner.map
+                              : compose(inner.map, op.operands[0]->definition->map, op.map.size());
+  Op joined = {.opcode = Opcode::gather,
+               .operands = {inner.operands[0]},
+               .map = compose(to_array, op.map, result.shape.size()),
+               .offset_axes = inner.offset_axes};
+  for (const Value offset : inner.offsets())
+    joined.operands.push_back(
+        builder.broadcast(builder.reshape(source_of(offset), {}), result.shape));
+  for (const auto [offset, from] : std::views::zip(op.offsets(), op.offset_axes)) {
+    for (const auto [axis, index] : std::views::enumerate(to_array)) {
+      if (index.strides[from] == 0) continue;
+      if (index.strides[from] != 1) return std::nullopt;
+      joined.operands.push_back(offset);
+      joined.offset_axes.push_back(axis);
+    }
+  }
+  return builder.add(std::move(joined), {result})[0];
+}
+
 Folded fold_gather(Builder& builder, Op& op, const Type& result) {
   absorb_known_offsets(op);
-  if (!op.offset_axes.empty() && !splat_of(op.operands[0])) return std::nullopt;
+  if (!op.offset_axes.empty() && !splat_of(op.operands[0]))
+    return gather_through_slice(builder, op, result);
   return builder.view(op.operands[0], result.shape, op.map);
 }
 

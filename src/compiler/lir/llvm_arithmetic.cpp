@@ -78,8 +78,8 @@ std::string typed_list(const Operands& operands) {
 
 /// LLVM's own takes three times as long on x86-64. Here each choice is one instruction. The two
 /// differ only for NaN and for zeros of opposite signs, which joining their bits settles.
-LlvmValue write_x86_extreme(LlvmWriter& writer, ScalarOp op, const LlvmValue& a,
-                            const LlvmValue& b) {
+LlvmValue write_x86_extreme(LlvmWriter& writer, ScalarOp op, const LlvmValue& a, const LlvmValue& b,
+                            const CpuTarget& target) {
   const Type flags = {ElementType::boolean, a.type.lanes};
   const ElementType bits =
       a.type.element == ElementType::float32 ? ElementType::int32 : ElementType::int64;
@@ -91,12 +91,19 @@ LlvmValue write_x86_extreme(LlvmWriter& writer, ScalarOp op, const LlvmValue& a,
   };
   const LlvmValue first = choose(a, b);
   const LlvmValue second = choose(b, a);
-  LlvmValue joined = writer.value(first.type, "{} {}, {}", op == minimum ? "or" : "and",
-                                  first.typed(), second.name);
-  if (op == maximum) {
+  const auto join_bits = [&](std::string_view how, const LlvmValue& x, const LlvmValue& y) {
+    return writer.value(x.type, "{} {}, {}", how, x.typed(), y.name);
+  };
+  LlvmValue joined = join_bits(op == minimum ? "or" : "and", first, second);
+  if (op == maximum && target.has("avx512vl")) {
+    // A NaN shows in the bits below the sign. With AVX-512, this takes one more instruction.
+    const LlvmValue below_sign =
+        llvm_splat(first.type, bits == ElementType::int32 ? INT32_MAX : INT64_MAX);
+    const LlvmValue either = join_bits("or", first, second);
+    joined = join_bits("or", joined, join_bits("and", either, below_sign));
+  } else if (op == maximum) {
     const LlvmValue has_nan = writer.value(flags, "fcmp uno {}, {}", a.typed(), b.name);
-    joined = writer.value(first.type, "or {}, {}", joined.typed(),
-                          writer.cast("sext", has_nan, bits).name);
+    joined = join_bits("or", joined, writer.cast("sext", has_nan, bits));
   }
   return writer.cast("bitcast", joined, a.type.element);
 }
@@ -115,7 +122,7 @@ LlvmValue write_arithmetic(LlvmWriter& writer, ScalarOp op, Type result, const O
   const auto is_computed = [](const LlvmValue& operand) { return operand.name.starts_with('%'); };
   if ((op == maximum || op == minimum) && is_real && target.is_x86() &&
       std::ranges::all_of(operands, is_computed))
-    return write_x86_extreme(writer, op, x, operands[1]);
+    return write_x86_extreme(writer, op, x, operands[1], target);
 
   const std::string_view name = llvm_name(op, x.type.element);
   if (!name.contains('.'))

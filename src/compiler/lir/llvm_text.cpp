@@ -198,6 +198,11 @@ class FunctionPrinter {
   std::string loop_exit_;
 };
 
+/// LLVM's generic tuning takes two shuffles to repeat one lane, where these processors need one.
+std::string_view tuning_for(const CpuTarget& target) {
+  return target.has("avx512vl") ? "x86-64-v4" : target.has("avx2") ? "x86-64-v3" : "generic";
+}
+
 }  // namespace
 
 std::string to_llvm_text(std::span<const Function* const> functions, const CpuTarget& target,
@@ -225,9 +230,9 @@ std::string to_llvm_text(std::span<const Function* const> functions, const CpuTa
   return text +
          std::format(
              R"(attributes #0 = {{ nounwind "prefer-vector-width"="{0}" "min-legal-vector-width"="{0}" )"
-             R"("no-jump-tables"="true" "tune-cpu"="generic" }})"
+             R"("no-jump-tables"="true" "tune-cpu"="{1}" }})"
              "\n",
-             8 * target.vector_bytes);
+             8 * target.vector_bytes, tuning_for(target));
 }
 
 }  // namespace pjrun::lir

@@ -133,7 +133,8 @@ Id assemble(Builder& builder, std::span<const Lane> lanes) {
 
 double cost_to_assemble(const Builder& builder, std::span<const Lane> lanes) {
   const Ingredients parts(builder, lanes);
-  if (is_column(builder, lanes, parts)) return std::bit_width(lanes.size());
+  // It takes a shuffle for each halving, and a wide matrix must usually be turned back later.
+  if (is_column(builder, lanes, parts)) return lanes.size() <= 4 ? 3 : 6.5;
   const std::size_t pieces =
       parts.vectors.size() + parts.scalars.size() + (parts.constants != 0 ? 1 : 0);
   double cost = static_cast<double>(pieces - 1);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "array/element_traits.h"
 #include "stablehlo/rewrite/tensor_ops.h"
 
 // Rows are [..., 1, n] and columns [..., m, 1], so that they broadcast.
@@ -77,10 +78,12 @@ Tensors upper_cholesky(const Tensor& a) {
       a, row_count(a), Step::plain, {a, zeros_for(a, ElementType::int32)},
       [&](const Tensor& j, const Tensors& state) {
         const Tensor row = row_of(state[0], j);
-        const Tensor pivot = scalar(column_of(row, j));
-        const Tensor factor = row * (1 / sqrt(pivot));
-        const Tensor rest =
-            where(row_numbers(a) > j, state[0] - transpose_matrix(factor) * factor, state[0]);
+        const Tensor corner = scalar(column_of(row, j));
+        const Tensor pivot =
+            traits(a.element()).kind == ElementKind::complex ? real(corner) : corner;
+        const Tensor factor = row * convert(1 / sqrt(pivot), a.element());
+        const Tensor rest = where(
+            row_numbers(a) > j, state[0] - conjugate(transpose_matrix(factor)) * factor, state[0]);
         return Tensors{put(rest, row_axis(a), j, factor), note_failure(state[1], !(pivot > 0), j)};
       });
   return {where(row_numbers(a) <= column_numbers(a), done[0], a), done[1]};

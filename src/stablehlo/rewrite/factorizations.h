@@ -5,12 +5,12 @@
 // LAPACK's routines on real matrices, with its pivots, reflectors and `info`.
 //
 // Each is a loop, which is written out for a small matrix. Given a batch, in any leading axes, each
-// step works on the whole batch. A batch's vectors are then [..., 1,
-// n], and its numbers [..., 1, 1].
+// step works on the whole batch. A batch's vectors are then [..., 1, n], and its numbers [..., 1,
+// 1].
 
 namespace pjrun::bytecode {
 
-/// potrf: the factor, and `info`.
+/// potrf: the factor, and `info`. The matrix may be complex.
 Tensors factor_cholesky(const Tensor& a, bool lower);
 /// getrf: the factors, the pivots and `info`.
 Tensors factor_lu(const Tensor& a);

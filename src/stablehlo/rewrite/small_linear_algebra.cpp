@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "array/element_traits.h"
 #include "stablehlo/rewrite/factorizations.h"
 #include "stablehlo/rewrite/tensor_ops.h"
 #include "support/code_table.h"
@@ -140,8 +139,7 @@ Tensors expand_any_triangular_solve(Graph& graph, const Op& op) {
   const Tensor a = operands.at(0);
   if (a.shape().size() < 2) reject("a triangular solve needs matrices");
   if (element_count(operands.at(1).shape()) == 0) return {operands[1]};
-  if (transposition == adjoint && second_for(complex_parts, a.element()))
-    operands[0] = graph.value("complex_v1", {real(a), -imaginary(a)}, a.type());
+  if (transposition == adjoint) operands[0] = conjugate(a);
   return for_whole_batch(operands, {operands[1].type()}, [&](const Tensors& x) {
     return Tensors{solve_triangular(
         x[0], x[1], properties.integer("left_side") != 0, properties.integer("lower") != 0,
@@ -149,9 +147,10 @@ Tensors expand_any_triangular_solve(Graph& graph, const Op& op) {
   });
 }
 
-std::optional<Tensors> expand_cholesky(Graph& graph, const Op& op) {
+Tensors expand_cholesky(Graph& graph, const Op& op) {
   const Tensor a(graph, op.operands.at(0));
-  if (second_for(complex_parts, a.element()) || !is_small(a, INT32_MAX)) return std::nullopt;
+  if (a.shape().size() < 2) reject("a Cholesky factorization needs matrices");
+  if (element_count(a.shape()) == 0) return {a};
   const bool lower = Properties(graph.module(), op).integer("lower") != 0;
   return for_whole_batch({a}, {a.type()}, [&](const Tensors& x) {
     const Tensors factored = factor_cholesky(x[0], lower);

@@ -22,7 +22,6 @@ std::optional<Tensors> expand_permutation(Graph& graph, Op& op, std::int64_t max
 
 // StableHLO's own ops, of any size.
 Tensors expand_any_triangular_solve(Graph& graph, const Op& op);
-/// Nothing for complex matrices.
-std::optional<Tensors> expand_cholesky(Graph& graph, const Op& op);
+Tensors expand_cholesky(Graph& graph, const Op& op);
 
 }  // namespace pjrun::bytecode

@@ -205,6 +205,11 @@ Tensor put(const Tensor& x, std::size_t axis, const Tensor& index, const Tensor&
   return dynamic_update(x, reshape(patch, sizes), starts_along(x, axis, index));
 }
 
+Tensor conjugate(const Tensor& x) {
+  if (traits(x.element()).kind != ElementKind::complex) return x;
+  return x.graph().value("complex_v1", {real(x), -imaginary(x)}, x.type());
+}
+
 Tensor bitcast(const Tensor& x, ElementType element) {
   return x.graph().value("bitcast_convert_v1", {x}, {x.shape(), element});
 }

@@ -34,6 +34,8 @@ Tensor convert(const Tensor& x, ElementType element);
 /// Of a complex tensor.
 Tensor real(const Tensor& x);
 Tensor imaginary(const Tensor& x);
+/// A real tensor is its own.
+Tensor conjugate(const Tensor& x);
 /// To a type of the same width.
 Tensor bitcast(const Tensor& x, ElementType element);
 
