@@ -134,3 +134,11 @@ def test_a_window_or_a_gap_across_shards(pjrun, function, axis, args):
     shardings = [jax.NamedSharding(two_devices(), spec) for spec in specs]
     sharded = jax.jit(function, in_shardings=shardings)
     check_as_export_and_text(pjrun, sharded, args, function(*args))
+
+
+def test_an_update_with_as_many_elements_as_a_slice_across_it(pjrun):
+    def update(x, patch, i):
+        return lax.dynamic_update_slice(x, patch, (0, i))
+
+    args = [np.zeros((2, 3), np.float32), np.float32([[1, 2]]), np.int32(1)]
+    pjrun.check_everywhere(update, args, np.float32([[0, 1, 2], [0, 0, 0]]))

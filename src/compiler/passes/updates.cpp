@@ -19,7 +19,9 @@ bool updates_one_slice(const Op& op) {
     return false;
   Shape one_slice = op.operands[0]->shape();
   one_slice[op.offset_axes[0]] = 1;
+  const Affine& index = op.map[op.offset_axes[0]];
   return source_of(op.offsets()[0])->count() == 1 &&
+         index == Affine{0, Shape(index.strides.size())} &&
          keeps_order(op.map, one_slice, op.operands[1]->shape());
 }
 
