@@ -1,5 +1,6 @@
 """The Arm build, under qemu-user. The aarch64 preset makes it."""
 
+import os
 import shutil
 
 import jax
@@ -41,7 +42,7 @@ def arm(tmp_path, monkeypatch):
     monkeypatch.delenv("TF_CPP_MIN_LOG_LEVEL")  # JAX sets it, and under qemu the plugin complains.
     (tmp_path / "lib/pjrun").mkdir(parents=True)
     (tmp_path / "lib/pjrun/xla_cpu_pjrt.so").symlink_to(CROSS / "lib/pjrun/xla_cpu_pjrt.so")
-    for program in ["pjrun", "lib/pjrun/pjrun-worker"]:
+    for program in ["pjrun", "pjrun_conformance", "lib/pjrun/pjrun-worker"]:
         shutil.copy(CROSS / program, tmp_path / f"{program}.arm")
         (tmp_path / program).write_text(f'#!/bin/sh\nexec {" ".join(QEMU)} "$0.arm" "$@"\n')
         (tmp_path / program).chmod(0o755)
@@ -60,3 +61,14 @@ def test_matches_jax(arm, name, engine):
 @pytest.mark.parametrize("name", ["filter", "branches"])
 def test_emits_c(arm, name):
     check_emitted_c(arm, *PROGRAMS[name], compiler="aarch64-linux-gnu-gcc", emulator=QEMU)
+
+
+@pytest.mark.skipif(not (BUILD / "cases").exists(), reason="the conformance step has not run")
+def test_conformance_without_the_plugin(arm):
+    """PJRUN_ARM_CASE_STRIDE=1 runs every case."""
+    (arm.folder / "lib/pjrun/xla_cpu_pjrt.so").unlink()
+    (arm.folder / "cases").mkdir()
+    for case in sorted((BUILD / "cases").iterdir())[:: int(os.environ.get("PJRUN_ARM_CASE_STRIDE", 60))]:
+        (arm.folder / "cases" / case.name).symlink_to(case)
+    done = Pjrun(arm.folder, arm.folder / "pjrun_conformance").command("cases")
+    assert done.returncode == 0, done.stdout + done.stderr
