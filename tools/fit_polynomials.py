@@ -93,9 +93,7 @@ def main() -> None:
             [polynomial(lambda s: mp.erf(mp.sqrt(s)) / mp.sqrt(s), 0, 1, 12)],
         ),
         table("erfc_float64", erfc, [polynomial(scaled_erfc, -1, 0.76, 22)]),
-        table(
-            "erf_inv_float64", inverse, inverse_erf_tables([2.5, 4, 6.25], 24)
-        ),
+        table("erf_inv_float64", inverse, inverse_erf_tables([2.5, 4, 6.25], 24)),
         table(
             "bessel_i1e_float64",
             "bessel_i1e(x) (1 + x)^1.5 / x, in (x - 8) / (x + 8).",

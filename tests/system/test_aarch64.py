@@ -68,7 +68,9 @@ def test_conformance_without_the_plugin(arm):
     """PJRUN_ARM_CASE_STRIDE=1 runs every case."""
     (arm.folder / "lib/pjrun/xla_cpu_pjrt.so").unlink()
     (arm.folder / "cases").mkdir()
-    for case in sorted((BUILD / "cases").iterdir())[:: int(os.environ.get("PJRUN_ARM_CASE_STRIDE", 60))]:
+    for case in sorted((BUILD / "cases").iterdir())[
+        :: int(os.environ.get("PJRUN_ARM_CASE_STRIDE", 60))
+    ]:
         (arm.folder / "cases" / case.name).symlink_to(case)
     done = Pjrun(arm.folder, arm.folder / "pjrun_conformance").command("cases")
     assert done.returncode == 0, done.stdout + done.stderr

@@ -48,15 +48,18 @@ Tensor inverse_error_function(const Tensor& x) {
   // JAX uses the coefficients that Giles published, so with them its normal samples are nearly ours
   // to the bit.
   static const std::vector<Coefficients> published_for_float32 = {
-      {1.50140941, 0.246640727, -0.00417768164, -0.00125372503, 0.00021858087, -4.39150654e-06, -3.5233877e-06, 3.43273939e-07, 2.81022636e-08},
-      {2.83297682, 1.00167406, 0.00943887047, -0.0076224613, 0.00573950773, -0.00367342844, 0.00134934322, 0.000100950558, -0.000200214257}};
+      {1.50140941, 0.246640727, -0.00417768164, -0.00125372503, 0.00021858087, -4.39150654e-06,
+       -3.5233877e-06, 3.43273939e-07, 2.81022636e-08},
+      {2.83297682, 1.00167406, 0.00943887047, -0.0076224613, 0.00573950773, -0.00367342844,
+       0.00134934322, 0.000100950558, -0.000200214257}};
   struct Tail {
     double start;
     /// Of the square root.
     double middle;
   };
   const std::vector<Coefficients>& tables = is_float64(x) ? erf_inv_float64 : published_for_float32;
-  const std::vector<Tail> tails = is_float64(x) ? std::vector<Tail>{{6.25, 3.25}, {16, 5.125}} : std::vector<Tail>{{5, 3}};
+  const std::vector<Tail> tails =
+      is_float64(x) ? std::vector<Tail>{{6.25, 3.25}, {16, 5.125}} : std::vector<Tail>{{5, 3}};
   const Tensor w = -unary("log_plus_one_v1", -x * x);
   const Tensor root = sqrt(w);
   Tensor argument = w - tails[0].start / 2;
