@@ -4,7 +4,6 @@ import pytest
 from harness import export, export_as_the_next_jax, samples, serialize_at
 from jax_programs import PROGRAMS
 
-
 # Results that are held to less than the default, with the reason.
 TOLERANCES = {}
 

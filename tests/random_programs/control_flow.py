@@ -5,7 +5,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from .step import cast, filled, fit, floating, like, real, step, sums, tame
+from .step import MAX_ELEMENTS, cast, filled, fit, floating, like, real, step, sums, tame
 
 # Their blocks have only steps whose derivatives are whole numbers.
 DIFFERENTIATES = {"gradient", "tangent"}
@@ -86,6 +86,9 @@ def call(draw, a, b):
 
 @step(sums, weight=2, differentiable=False, blocks=1)
 def gradient(draw, a, b):
+    # Nothing tames the sums of a backward pass, and on huge arrays they would round.
+    a, b = (fit(x, np.minimum(x.shape, 9).tolist()) if x.size > MAX_ELEMENTS else x for x in (a, b))
+
     def loss(x, y):
         result = floating(draw.blocks[0](x, y))
         return (result * draw.numbers(result.shape, result.dtype)).sum()
