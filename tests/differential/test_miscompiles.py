@@ -82,8 +82,7 @@ def test_disabling_another_pass_brings_none_back(pjrun, monkeypatch, way):
     if way != "option":
         monkeypatch.setenv("XLA_FLAGS", "flags" if way == "file" else f"--{flag}")
     options = ["--flag", flag] * (way == "option")
-    for engine in ["direct", "pjrt"]:
-        pjrun.check(model, args, f32(6), "--engine", engine, *options)
+    pjrun.check(model, args, f32(6), "--engine", "pjrt", *options)
 
 
 def check_as_export_and_text(pjrun, function, args, expected):

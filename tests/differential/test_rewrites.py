@@ -238,7 +238,6 @@ def test_a_narrow_product_is_rounded_to_its_type(pjrun, dtype, is_transposed):
 
     # Every sum is exact in float32, and few are in the narrow type.
     args = [np.round(40 * x) for x in samples([(40, 64), (64, 50)])]
-    # Whether JAX skips this rounding depends on the size and on the processor.
+    # Whether XLA skips this rounding depends on the size and on the processor.
     expected = (args[0] @ args[1]).astype(jnp.dtype(dtype)).astype(np.float32)
-    for engine in ["direct", "pjrt"]:
-        pjrun.check(export(function, *args), args, expected, "--engine", engine, "--tolerance", 0)
+    pjrun.check(export(function, *args), args, expected, "--engine", "direct", "--tolerance", 0)

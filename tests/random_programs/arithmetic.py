@@ -164,10 +164,11 @@ def rounding(draw, a, b):
 def transcendental(draw, a, b):
     x = without_negative_zero(tame(floating(a)))
     y = without_negative_zero(tame(beside(draw, x, b)))
-    bounded = [jnp.sin, jnp.cos, jnp.tanh, lax.logistic, lax.erf, jnp.cbrt, jnp.arctan]
+    bounded = [jnp.tanh, lax.logistic, lax.erf, jnp.cbrt, jnp.arctan]
     positive = [jnp.log, jnp.log1p, jnp.sqrt, lax.rsqrt, lambda x: x**-1.5]
     growing = [jnp.exp, jnp.expm1, jnp.tan, jnp.sinh]
     return draw.choice(
+        lambda: to_whole(4 * jnp.sin(x)) - to_whole(4 * jnp.cos(y)),
         lambda: to_whole(4 * draw.choice(*bounded)(x)),
         lambda: to_whole(4 * draw.choice(*positive)(abs(x) + 1)),
         lambda: to_whole(draw.choice(*growing)(x / 2)),

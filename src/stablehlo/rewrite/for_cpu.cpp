@@ -2,6 +2,7 @@
 
 #include "stablehlo/rewrite/complex_matmuls.h"
 #include "stablehlo/rewrite/convolution.h"
+#include "stablehlo/rewrite/denormals.h"
 #include "stablehlo/rewrite/grouped_convolutions.h"
 #include "stablehlo/rewrite/long_matmuls.h"
 #include "stablehlo/rewrite/needed_simplifications.h"
@@ -11,6 +12,7 @@ namespace pjrun::bytecode {
 
 void rewrite_for_cpu_plugin(Module& module, bool is_sharded) {
   rewrite_ops(module, drop_idle_bitcast);
+  rewrite_ops(module, flush_before_atan2);
   rewrite_ops(module, split_complex_matmul);
   rewrite_ops(module, sum_narrow_matmul);
   rewrite_ops(module, split_long_window);
