@@ -3,6 +3,7 @@
 #include <array>
 #include <format>
 
+#include "compiler/batching/batching.h"
 #include "compiler/expand/expand.h"
 #include "compiler/import/import.h"
 #include "compiler/passes/passes.h"
@@ -17,10 +18,12 @@ struct Pass {
 
 constexpr auto pipeline = std::to_array<Pass>({
     {"simplify", passes::simplify},
+    {"map_batches", batching::map_batches},
     {"move_short_axes", passes::move_short_axes},
     {"reshape_reductions", passes::reshape_reductions},
     {"prepare_updates", passes::prepare_updates},
     // From here on each pass adds to the decisions of those before it, so none may be left out.
+    {"mark_lanes", batching::mark_lanes},
     {"choose_unrolling", passes::choose_unrolling},
     {"insert_copies", passes::insert_copies},
     {"fuse", passes::fuse},
@@ -41,6 +44,9 @@ codegen::LoweredProgram lower_module(bytecode::Module& module, const CpuTarget& 
   };
   show("import");
   for (const Pass& pass : pipeline) {
+    walk(function.body, [&](const ir::Op& op) {
+      if (op.batch) pass.run(op.batch->function, target);
+    });
     pass.run(function, target);
     show(pass.name);
   }

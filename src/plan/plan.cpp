@@ -105,9 +105,10 @@ SharedBytes write_plan(const Plan& plan) {
                                   write_attributes(builder, site.attributes));
   });
   const auto entry_name = builder.CreateString(plan.entry_name);
-  builder.Finish(stored::CreatePlan(builder, objects, entry_name,
-                                    write_bytes(builder, plan.constants), plan.workspace_bytes,
-                                    plan.call_depth, call_sites));
+  builder.Finish(stored::CreatePlan(
+      builder, objects, entry_name, write_bytes(builder, plan.constants), plan.workspace_bytes,
+      plan.call_depth, call_sites, plan.thread_workspaces.bytes_each,
+      std::min<std::size_t>(plan.thread_workspaces.most_used, UINT16_MAX)));
   return SharedBytes(
       std::string(reinterpret_cast<const char*>(builder.GetBufferPointer()), builder.GetSize()));
 }
@@ -119,6 +120,7 @@ Plan read_plan(std::string_view bytes) {
   Plan plan = {.entry_name = root.entry_name()->string_view(),
                .constants = read_bytes(*root.constants()),
                .workspace_bytes = root.workspace_bytes(),
+               .thread_workspaces = {root.thread_workspace_bytes(), root.most_thread_workspaces()},
                .call_depth = root.call_depth()};
   for (const stored::Object* object : *root.objects())
     plan.objects.push_back(read_bytes(*object->bytes()));

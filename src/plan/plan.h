@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <string_view>
 #include <vector>
 
@@ -7,6 +8,15 @@
 #include "support/file.h"
 
 namespace pjrun {
+
+/// The memory that threads need for the blocks of a batch.
+struct ThreadWorkspaces {
+  std::size_t bytes_each = 0;
+  /// More threads than this would have no block.
+  std::size_t most_used = 0;
+
+  std::size_t count_for(int threads) const { return std::min<std::size_t>(threads, most_used); }
+};
 
 /// A program for the direct engine. Its views are into bytes that someone else holds.
 struct Plan {
@@ -16,6 +26,7 @@ struct Plan {
   std::string_view entry_name;
   std::string_view constants;
   std::size_t workspace_bytes = 0;
+  ThreadWorkspaces thread_workspaces;
   /// The most of its functions that are ever on the stack at once.
   std::size_t call_depth = 0;
   /// The code names each custom call by its index here.

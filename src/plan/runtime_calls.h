@@ -17,6 +17,13 @@ using EntryFunction = void (*)(void* const* arrays, void* workspace, const void*
 /// Does the tiles from `start` up to `end`.
 using ParallelKernel = void (*)(void* const* buffers, std::int64_t start, std::int64_t end);
 
+/// Does one block of a batch's entries, in a workspace that no other thread is using.
+using BlockKernel = void (*)(void* const* buffers, void* workspace, const void* constants,
+                             std::int64_t block);
+
+/// void (void* context, BlockKernel kernel, void* const* buffers, const void* constants, int64_t
+/// block_count)
+inline constexpr std::string_view blocks_symbol = "pjrun.blocks";
 /// void (void* context, ParallelKernel kernel, void* const* buffers, int64_t tile_count)
 inline constexpr std::string_view parallel_symbol = "pjrun.parallel";
 /// void (void* context, const MatmulSizes* sizes, const void* a, const void* b, void* result)

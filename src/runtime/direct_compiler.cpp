@@ -53,8 +53,8 @@ Code compile_direct(const CompileRequest& request) {
   }
   Code code = {.engine = Engine::direct, .bytes = find_or_compile(request)};
   if (!request.runs_here)
-    code.bytes_needed =
-        direct::bytes_needed(read_plan(code.bytes.view()), engine::Interface(request.program));
+    code.bytes_needed = direct::bytes_needed(
+        read_plan(code.bytes.view()), engine::Interface(request.program), direct_threads(request));
   return code;
 }
 

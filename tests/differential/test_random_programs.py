@@ -55,7 +55,9 @@ def describe(program):
 @pytest.mark.parametrize("seed", range(COUNT))
 def test_matches_jax(pjrun, seed):
     program = random_program(seed)
-    own_engine = "auto" if program.form == "huge" else "direct"  # Only "auto" has threads.
+    own_engine = (
+        "auto" if program.form in ("huge", "lanes") else "direct"
+    )  # Only "auto" has threads.
     engines = ["pjrt"] if program.form.startswith("shard") else [own_engine, "pjrt"]
     if fault := fault_in(pjrun, program, engines):
         engine = fault[0]

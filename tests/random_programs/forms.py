@@ -17,6 +17,8 @@ from harness import (
 )
 from jax.sharding import NamedSharding, PartitionSpec
 
+from .step import Draw
+
 
 def halved(x):
     """Sharded along its first axis of even size, if it has one."""
@@ -25,11 +27,31 @@ def halved(x):
     return NamedSharding(two_devices(), PartitionSpec(*spec))
 
 
+def over_many_entries(program, args):
+    """A batch that pjrun puts in vector lanes. It is along any axis, and some arguments are shared."""
+    draw = Draw(abs(program.indices).tolist())
+    size = draw.choice(16, 37, 67, 130)
+    axes = [draw.choice(None, 0, 0, 0, x.ndim) for x in args]
+    axes[1] = axes[1] or 0
+    args = [
+        x if axis is None else np.stack([np.roll(x, i) for i in range(size)], axis)
+        for x, axis in zip(args, axes, strict=True)
+    ]
+    # A scalar has nothing to roll.
+    args = [
+        draw.numbers(x.shape, x.dtype) if x.shape == (size,) and i else x
+        for i, x in enumerate(args)
+    ]
+    return jax.jit(jax.vmap(lambda *args: program(*args), tuple(axes), draw.choice(0, 0, -1))), args
+
+
 def as_function(program):
     """Forms with a batch, or with two devices, give each entry inputs of its own."""
     args = [program.indices, *program.inputs]
     if program.form == "constant":
         return jax.jit(lambda: program(*map(jnp.asarray, args))), []
+    if program.form == "lanes":
+        return over_many_entries(program, args)
     if program.form == "sharded inputs":
         return jax.jit(lambda *args: program(*args), in_shardings=tuple(map(halved, args))), args
     if program.form not in ("symbolic", "shard_map", "sharded batch"):

@@ -27,7 +27,7 @@ MAX_MAGNITUDE = 2**21
 FORMS = [
     *["export"] * 5, "old bytecode", "constant", "next JAX", "next JAX", "next JAX", "text",
     "generic text", "x64", "symbolic", "shard_map", "sharded batch", "sharded inputs", "huge",
-    "huge",
+    "huge", *["lanes"] * 5,
 ]  # fmt: skip
 INDEX_COUNT = 16
 

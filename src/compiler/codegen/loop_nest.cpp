@@ -45,4 +45,14 @@ void collapse_axes(LoopNest& nest) {
   }
 }
 
+LoopNest copying_nest(ElementType type, Shape extents, Affine source, Affine target) {
+  LoopNest nest = {.kept_axes = extents.size(), .results = {{1, 0}}, .buffer_count = 2};
+  nest.extents = std::move(extents);
+  nest.nodes = {
+      {.kind = Node::Kind::load, .type = type, .number = 0, .position = std::move(source)},
+      {.kind = Node::Kind::target, .type = type, .number = 1, .position = std::move(target)}};
+  collapse_axes(nest);
+  return nest;
+}
+
 }  // namespace pjrun::codegen

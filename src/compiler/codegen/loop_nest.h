@@ -73,6 +73,9 @@ struct LoopNest {
 /// Removes the axes of extent 1, and joins neighbours that every position runs through as one.
 void collapse_axes(LoopNest& nest);
 
+/// A nest that copies elements from buffer 0 to buffer 1.
+LoopNest copying_nest(ElementType type, Shape extents, Affine source, Affine target);
+
 /// An address, as some bytes past the start of a value's buffer.
 struct BufferReference {
   /// Null for the scratch memory that all nests share.

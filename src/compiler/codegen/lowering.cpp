@@ -1,14 +1,15 @@
 #include "compiler/codegen/lowering.h"
 
-#include <format>
 #include <map>
 #include <ranges>
 
-#include "compiler/codegen/kernel.h"
+#include "compiler/codegen/block_kernel.h"
 #include "compiler/codegen/matmul_call.h"
+#include "compiler/codegen/schedule.h"
 #include "compiler/codegen/unroller.h"
 #include "compiler/lir/outlining.h"
 #include "compiler/lir/packing.h"
+#include "compiler/lir/shuffles.h"
 #include "support/text.h"
 
 namespace pjrun::codegen {
@@ -19,31 +20,29 @@ constexpr std::int64_t most_bytes_copied_in_line = 256;
 
 class Lowering {
  public:
-  Lowering(const ir::Function& function, const CpuTarget& target)
-      : target_(target),
-        entry_{target.entry_name, std::vector(4, lir::pointer_type)},
+  Lowering(const ir::Function& function, ProgramParts& program)
+      : program_(program),
+        target_(program.target),
+        has_lanes_(function.lanes > 1),
+        has_runtime_(!has_lanes_ && !target_.is_self_contained),
+        entry_{.parameters = std::vector(4, lir::pointer_type)},
         builder_(entry_),
-        memory_(function, builder_),
-        unroller_(function, target, builder_, memory_) {
+        memory_(function, builder_, program.constants),
+        unroller_(function, target_, builder_, memory_) {
     write(function.body);
   }
 
-  LoweredProgram finish() && {
+  Callee finish() && {
+    entry_.name = has_lanes_ ? program_.next_name("entries") : target_.entry_name;
     remove_dead_code(entry_);
+    if (!has_lanes_) entry_ = pack_into_vectors(entry_, target_.packed_vector_bytes());
     lir::SpillArea spills = {workspace_parameter, memory_.workspace_bytes()};
-    std::vector<lir::Function> functions =
-        outline(pack_into_vectors(entry_, target_.packed_vector_bytes()), spills);
-    functions.append_range(kernels_ | std::views::as_rvalue);
-    return {std::move(functions), memory_.take_constants(), spills.end, std::move(call_sites_)};
+    program_.functions.insert_range(program_.functions.begin(),
+                                    outline(entry_, spills) | std::views::as_rvalue);
+    return {entry_.name, spills.end};
   }
 
  private:
-  struct Kernel {
-    std::string name;
-    /// Zero unless threads share it.
-    std::int64_t parallel_tiles;
-  };
-
   void write(const ir::Region& region) {
     std::map<const ir::Op*, std::vector<const ir::Op*>> nests;
     for (const ir::Op* op : region.ops) {
@@ -62,19 +61,21 @@ class Lowering {
       case ir::Opcode::copy: return write_copy(op.operands[0], op.result());
       case ir::Opcode::loop: return write_loop(op);
       case ir::Opcode::continue_if:
-        return builder_.continue_if(unroller_.elements_of(op.operands[0])[0]);
+        return builder_.continue_if(
+            combine_lanes(builder_, ScalarOp::bit_or, unroller_.elements_of(op.operands[0])));
       case ir::Opcode::branch: return write_branch(op);
       case ir::Opcode::custom_call: return write_custom_call(op);
+      case ir::Opcode::map: return write_map(op);
       default: return;  // It is fused, or is another name for a buffer.
     }
   }
 
   void write_copy(ir::Value from, ir::Value to) {
     if (to->count() == 0 || (from->in_memory() && from->buffer == to->buffer)) return;
-    if (to->type.bytes() <= most_bytes_copied_in_line)
+    if (to->stored_bytes() <= most_bytes_copied_in_line)
       return unroller_.define(to, unroller_.elements_of(from));
     builder_.call("memcpy",
-                  {pointer_to({to}), pointer_to({from}), builder_.index(to->type.bytes())});
+                  {pointer_to({to}), pointer_to({from}), builder_.index(to->stored_bytes())});
   }
 
   /// A variable for each element of those of the op's results that are in registers.
@@ -83,7 +84,7 @@ class Lowering {
     for (const ir::Value result : op.results) {
       variables.push_back(unroller_.for_each_in_group(
           result->in_registers() ? result->shape() : Shape{0},
-          [&](std::size_t) { return builder_.variable({result->element()}); }));
+          [&](std::size_t) { return builder_.variable({result->element(), result->lanes}); }));
     }
     return variables;
   }
@@ -93,7 +94,7 @@ class Lowering {
       if (own.empty()) continue;
       const Elements elements = unroller_.elements_of(value);
       unroller_.for_each_in_group(value->shape(), [&](std::size_t i) {
-        builder_.write(own[i], elements[i]);
+        builder_.write(own[i], builder_.splat(elements[i], builder_.type_of(own[i]).lanes));
         return lir::none;
       });
     }
@@ -156,13 +157,36 @@ class Lowering {
     for (const ir::Values* values : {&op.operands, &op.results}) {
       for (const ir::Value value : *values) pointers.push_back(pointer_to({value}));
     }
-    call_runtime(custom_call_symbol, {builder_.index(std::ssize(call_sites_)), table_of(pointers)});
-    call_sites_.push_back(op.call->site);
+    call_runtime(custom_call_symbol,
+                 {builder_.index(std::ssize(program_.call_sites)), table_of(pointers)});
+    program_.call_sites.push_back(op.call->site);
+  }
+
+  void write_map(const ir::Op& op) {
+    const Callee kernel =
+        write_block_kernel(op, Lowering(op.batch->function, program_).finish(), program_);
+    std::vector<lir::Id> pointers;
+    for (const ir::Values* values : {&op.operands, &op.results}) {
+      for (const ir::Value value : *values) pointers.push_back(pointer_to({source_of(value)}));
+    }
+    const std::int64_t blocks = (op.batch->size + op.batch->lanes - 1) / op.batch->lanes;
+    const lir::Id constants = builder_.parameter(constants_parameter);
+    if (has_runtime_ && op.batch->is_long) {
+      auto& [bytes, most_used] = program_.thread_workspaces;
+      bytes = std::max<std::size_t>(bytes, kernel.workspace_bytes);
+      most_used = std::max<std::size_t>(most_used, blocks);
+      return call_runtime(blocks_symbol, {builder_.symbol(kernel.name), table_of(pointers),
+                                          constants, builder_.index(blocks)});
+    }
+    const lir::Id table = table_of(pointers, kernel.workspace_bytes);
+    builder_.for_range(builder_.index(0), builder_.index(blocks), [&](lir::Id block) {
+      builder_.call(kernel.name, {table, pointer_to({nullptr, 0}), constants, block});
+    });
   }
 
   void run(BoundNest bound) {
     if (const std::optional<MatmulCall> call =
-            target_.is_self_contained ? std::nullopt : as_matmul_call(bound)) {
+            has_runtime_ ? as_matmul_call(bound) : std::nullopt) {
       const Address sizes =
           memory_.add_constant(as_text(std::as_bytes(std::span(&call->sizes, 1))));
       return call_runtime(matmul_symbol, {memory_.pointer_to(sizes), pointer_to(call->a),
@@ -176,16 +200,7 @@ class Lowering {
   }
 
   void call_kernel(const BoundNest& bound, std::int64_t scratch_bytes) {
-    const auto [entry, is_new] = known_kernels_.try_emplace(bound.nest);
-    Kernel& kernel = entry->second;
-    if (is_new) {
-      const Schedule schedule = choose_schedule(bound.nest, target_);
-      kernel = {std::format("{}.kernel{}", entry_.name, kernels_.size()),
-                schedule.parallel_axis == no_axis
-                    ? 0
-                    : schedule.tile_count(bound.nest, schedule.parallel_axis)};
-      kernels_.push_back(write_kernel(kernel.name, bound.nest, schedule));
-    }
+    const ProgramParts::Kernel& kernel = program_.kernel_for(bound.nest, has_runtime_);
     std::vector<lir::Id> pointers;
     for (const BufferReference& buffer : bound.buffers) pointers.push_back(pointer_to(buffer));
     if (kernel.parallel_tiles == 0) return builder_.call(kernel.name, std::move(pointers));
@@ -193,20 +208,24 @@ class Lowering {
                                    builder_.index(kernel.parallel_tiles)});
   }
 
+  ProgramParts& program_;
   const CpuTarget& target_;
+  bool has_lanes_;
+  /// Whether it may call the library's kernels and use its threads.
+  bool has_runtime_;
   lir::Function entry_;
   lir::Builder builder_;
   Memory memory_;
   Unroller unroller_;
-  std::map<LoopNest, Kernel> known_kernels_;
-  std::vector<lir::Function> kernels_;
-  std::vector<CallSite> call_sites_;
 };
 
 }  // namespace
 
 LoweredProgram lower(const ir::Function& function, const CpuTarget& target) {
-  return Lowering(function, target).finish();
+  ProgramParts program = {target};
+  const Callee entry = Lowering(function, program).finish();
+  return {std::move(program.functions), std::move(program.constants.bytes), entry.workspace_bytes,
+          program.thread_workspaces, std::move(program.call_sites)};
 }
 
 }  // namespace pjrun::codegen

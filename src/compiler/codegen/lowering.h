@@ -2,6 +2,7 @@
 
 #include "compiler/ir/ir.h"
 #include "compiler/lir/lir.h"
+#include "plan/plan.h"
 #include "plan/target.h"
 
 namespace pjrun::codegen {
@@ -12,6 +13,7 @@ struct LoweredProgram {
   std::vector<lir::Function> functions;
   std::string constants;
   std::int64_t workspace_bytes = 0;
+  ThreadWorkspaces thread_workspaces;
   std::vector<CallSite> call_sites;
 };
 

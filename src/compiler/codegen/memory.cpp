@@ -11,13 +11,15 @@ std::int64_t padded_size(std::int64_t bytes) { return static_cast<std::int64_t>(
 
 }  // namespace
 
-Memory::Memory(const ir::Function& function, lir::Builder& builder)
-    : builder_(builder), argument_count_(std::ssize(function.body.arguments)) {
+Memory::Memory(const ir::Function& function, lir::Builder& builder, Constants& constants)
+    : builder_(builder),
+      argument_count_(std::ssize(function.body.arguments)),
+      constants_(constants) {
   const auto cover = [&](const ir::Values& values) {
     for (const ir::Value value : values) {
       if (value->in_memory() && value->buffer.area == ir::Buffer::Area::workspace)
         planned_bytes_ =
-            std::max(planned_bytes_, value->buffer.place + padded_size(value->type.bytes()));
+            std::max(planned_bytes_, value->buffer.place + padded_size(value->stored_bytes()));
     }
   };
   walk(function.body, [&](const ir::Op& op) {
@@ -33,10 +35,10 @@ Address Memory::padded(EntryParameter area, std::int64_t start, std::int64_t byt
 }
 
 Address Memory::address_of(ir::Value value) {
-  const std::int64_t bytes = value->type.bytes();
+  const std::int64_t bytes = value->stored_bytes();
   if (value->is(ir::Opcode::constant)) {
     const std::string_view literal = value->definition->literal.view();
-    const auto [table, is_new] = tables_.try_emplace(literal);
+    const auto [table, is_new] = constants_.tables.try_emplace(literal);
     if (is_new) table->second = add_constant(literal).bytes;
     return padded(constants_parameter, table->second, bytes);
   }
@@ -56,8 +58,8 @@ Address Memory::scratch(std::int64_t bytes) {
 }
 
 Address Memory::add_constant(std::string_view bytes) {
-  const std::int64_t start = std::ssize(constants_);
-  constants_.append(bytes).resize(round_up(constants_.size()));
+  const std::int64_t start = std::ssize(constants_.bytes);
+  constants_.bytes.append(bytes).resize(round_up(constants_.bytes.size()));
   return padded(constants_parameter, start, std::ssize(bytes));
 }
 

@@ -23,10 +23,17 @@ struct Address {
   lir::Extent extent;
 };
 
+/// The constants of all of a program's functions.
+struct Constants {
+  std::string bytes;
+  /// Where each literal starts.
+  std::unordered_map<std::string_view, std::int64_t> tables;
+};
+
 /// The addresses that a program's entry function works with.
 class Memory {
  public:
-  Memory(const ir::Function& function, lir::Builder& builder);
+  Memory(const ir::Function& function, lir::Builder& builder, Constants& constants);
 
   /// Of a value that is in memory, or of a constant.
   Address address_of(ir::Value value);
@@ -38,7 +45,6 @@ class Memory {
   }
 
   std::int64_t workspace_bytes() const { return planned_bytes_ + scratch_bytes_; }
-  std::string take_constants() { return std::move(constants_); }
 
  private:
   Address padded(EntryParameter area, std::int64_t start, std::int64_t bytes);
@@ -47,8 +53,7 @@ class Memory {
   std::int64_t argument_count_;
   std::int64_t planned_bytes_ = 0;
   std::int64_t scratch_bytes_ = 0;
-  std::string constants_;
-  std::unordered_map<std::string_view, std::int64_t> tables_;
+  Constants& constants_;
 };
 
 }  // namespace pjrun::codegen

@@ -69,6 +69,7 @@ class NestBuilder {
 
   BoundNest finish() && {
     nest_.buffer_count = buffers_.size();
+    add_lanes();
     collapse_axes(nest_);
     return {std::move(nest_), std::move(buffers_)};
   }
@@ -78,6 +79,24 @@ class NestBuilder {
     const auto [entry, is_new] = known_nodes_.try_emplace(node, nest_.nodes.size());
     if (is_new) nest_.nodes.push_back(std::move(node));
     return entry->second;
+  }
+
+  /// They become the last of the kept axes.
+  void add_lanes() {
+    int lanes = 1;
+    for (Node& node : nest_.nodes) {
+      if (!node.has_position()) continue;
+      const int own = node.is_access() ? buffers_[node.number].value->lanes : 1;
+      node.position.offset *= own;
+      for (Shape* steps : {&node.position.strides, &node.factors}) {
+        for (std::int64_t& step : *steps) step *= own;
+      }
+      node.position.strides.insert(node.position.strides.begin() + nest_.kept_axes,
+                                   own > 1 ? 1 : 0);
+      lanes = std::max(lanes, own);
+    }
+    for (BufferReference& buffer : buffers_) buffer.bytes *= buffer.value->lanes;
+    nest_.extents.insert(nest_.extents.begin() + nest_.kept_axes++, lanes);
   }
 
   NodeId constant(ir::Scalar value) { return add({Node::Kind::constant, value.type, value.bits}); }

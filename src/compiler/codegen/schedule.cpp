@@ -47,12 +47,14 @@ class Scheduler {
     }
     schedule_.lanes = lanes_along(schedule_.vector_axis);
     nest.is_reduction ? tile_reduction() : tile_map();
-    if (!target.is_self_contained &&
-        least * static_cast<double>(nest.steps()) >= least_parallel_cost)
-      choose_parallel_axis();
+    cost_ = least * static_cast<double>(nest.steps());
   }
 
   const Schedule& schedule() const { return schedule_; }
+
+  void share_among_threads_if_long() {
+    if (cost_ >= least_parallel_cost) choose_parallel_axis();
+  }
 
   bool is_worth_packing(NodeId id, std::size_t axis) const {
     const Node& node = nest_.nodes[id];
@@ -234,6 +236,7 @@ class Scheduler {
   bool may_pack_;
   std::vector<std::uint64_t> varying_;
   std::int64_t width_;
+  double cost_;
   Schedule schedule_;
 };
 
@@ -248,8 +251,10 @@ std::int64_t Schedule::tile_count(const LoopNest& nest, std::size_t axis) const 
   return divide_up(nest.extents[axis], tile_size(nest, axis));
 }
 
-Schedule choose_schedule(const LoopNest& nest, const CpuTarget& target) {
-  return Scheduler(nest, target, /*may_pack=*/false).schedule();
+Schedule choose_schedule(const LoopNest& nest, const CpuTarget& target, bool has_threads) {
+  Scheduler scheduler(nest, target, /*may_pack=*/false);
+  if (has_threads) scheduler.share_among_threads_if_long();
+  return scheduler.schedule();
 }
 
 std::vector<BoundNest> pack_operands(BoundNest& bound, const CpuTarget& target,
@@ -267,18 +272,16 @@ std::vector<BoundNest> pack_operands(BoundNest& bound, const CpuTarget& target,
     });
     axes.push_back(static_cast<std::int64_t>(vector_axis));
 
-    LoopNest copy = {.kept_axes = axes.size(), .results = {{1, 0}}, .buffer_count = 2};
+    Shape extents;
     Affine source = {load.position.offset};
     for (const std::int64_t axis : axes) {
-      copy.extents.push_back(nest.extents[axis]);
+      extents.push_back(nest.extents[axis]);
       source.strides.push_back(load.position.strides[axis]);
     }
-    const Affine packed = {0, ir::row_major_strides(copy.extents)};
-    copy.nodes = {{.kind = Node::Kind::load, .type = load.type, .number = 0, .position = source},
-                  {.kind = Node::Kind::target, .type = load.type, .number = 1, .position = packed}};
+    const Affine packed = {0, ir::row_major_strides(extents)};
+    LoopNest copy = copying_nest(load.type, extents, source, packed);
     const BufferReference scratch = {nullptr, scratch_bytes};
     scratch_bytes += static_cast<std::int64_t>(round_up(copy.steps() * byte_size(load.type)));
-    collapse_axes(copy);
     copies.push_back({std::move(copy), {bound.buffers[load.number], scratch}});
 
     load.position.offset = 0;

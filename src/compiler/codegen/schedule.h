@@ -27,7 +27,7 @@ struct Schedule {
   std::int64_t tile_count(const LoopNest& nest, std::size_t axis) const;
 };
 
-Schedule choose_schedule(const LoopNest& nest, const CpuTarget& target);
+Schedule choose_schedule(const LoopNest& nest, const CpuTarget& target, bool has_threads);
 
 /// Where a nest reads the same scattered elements many times, has it read a copy of them in the
 /// order of its vectors. Gives the nests that make those copies, in scratch memory of

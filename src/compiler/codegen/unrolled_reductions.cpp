@@ -19,6 +19,7 @@ Elements nth_terms(const Elements& all, std::int64_t terms, std::int64_t index) 
 }  // namespace
 
 bool Unroller::runs_along_terms(const ir::Op& op) const {
+  if (op.result()->lanes > 1) return false;
   const Shape& shape = op.domain()->shape();
   const std::size_t kept_axes = op.result()->rank();
   const std::int64_t terms = op.domain()->count() / op.result()->count();
@@ -93,7 +94,7 @@ void Unroller::reduce(const ir::Op& op) {
   } else {
     // With few results, one chain of additions would leave the processor waiting.
     const bool has_two_chains =
-        terms >= 6 && op.result()->type.bytes() <= 5 * target_.packed_vector_bytes();
+        terms >= 6 && op.result()->stored_bytes() <= 5 * target_.packed_vector_bytes();
     Elements second;
     for (std::int64_t index = 0; index < terms; ++index) {
       const Elements values = step(index)[0];

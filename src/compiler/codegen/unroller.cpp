@@ -67,14 +67,14 @@ std::vector<Elements> Unroller::combine(const ir::Function& combiner, const Shap
 }
 
 Elements Unroller::elements_at(Value array, const Locations& locations) {
-  const std::int64_t size = array->type.element_bytes();
-  const auto is_computed = [](const Location& location) { return location.pointer != lir::none; };
-  const bool loads = array->home == ir::Home::memory || std::ranges::any_of(locations, is_computed);
+  const std::int64_t size = array->type.element_bytes() * array->lanes;
+  const bool loads =
+      array->home == ir::Home::memory || std::ranges::any_of(locations, &Location::is_computed);
   const Address address = loads ? memory_.address_of(array) : Address();
   // Past a computed pointer, only the span of the elements that are wanted is sure to be in the
   // array.
   std::map<lir::Id, lir::Extent> extents = {{lir::none, address.extent}};
-  for (const Location& location : locations | std::views::filter(is_computed)) {
+  for (const Location& location : locations | std::views::filter(&Location::is_computed)) {
     const std::int64_t start = address.bytes + location.position * size;
     lir::Extent& extent =
         extents.try_emplace(location.pointer, start, start, address.extent.is_read_only)
@@ -83,9 +83,18 @@ Elements Unroller::elements_at(Value array, const Locations& locations) {
               extent.is_read_only};
   }
   return for_each_in_group({std::ssize(locations)}, [&](std::size_t i) {
-    const auto [pointer, position] = locations[i];
+    const auto [pointer, position, lane_offsets] = locations[i];
+    if (lane_offsets != lir::none) {
+      const lir::Id indices = indices_of_lanes(array, locations[i]);
+      return builder_.add(
+          {.kind = lir::Kind::gather,
+           .type = {array->element(), builder_.type_of(indices).lanes},
+           .operands = {builder_.offset(pointer, address.bytes + position * size), indices},
+           .extent = address.extent});
+    }
     if (pointer != lir::none || array->home == ir::Home::memory)
-      return builder_.load({array->element()}, pointer == lir::none ? address.pointer : pointer,
+      return builder_.load({array->element(), array->lanes},
+                           pointer == lir::none ? address.pointer : pointer,
                            address.bytes + position * size, extents[pointer]);
     if (array->in_registers()) return held_[array->id][position];
     if (array->is(Opcode::constant)) return builder_.constant(element_of(array, position));
@@ -99,11 +108,28 @@ Elements Unroller::elements_at(Value array, const Locations& locations) {
 void Unroller::store_at(Value array, const Locations& locations, const Elements& elements) {
   const Address address = memory_.address_of(array);
   for_each_in_group({std::ssize(locations)}, [&](std::size_t i) {
-    const auto [pointer, position] = locations[i];
-    builder_.store(pointer == lir::none ? address.pointer : pointer,
-                   address.bytes + position * array->type.element_bytes(), elements[i]);
+    const auto [pointer, position, lane_offsets] = locations[i];
+    const std::int64_t size = array->type.element_bytes();
+    const std::int64_t bytes = address.bytes + position * size * array->lanes;
+    if (lane_offsets == lir::none) {
+      builder_.store(pointer == lir::none ? address.pointer : pointer, bytes,
+                     builder_.splat(elements[i], array->lanes));
+      return lir::none;
+    }
+    const lir::Id indices = indices_of_lanes(array, locations[i]);
+    for (int lane = 0; lane < array->lanes; ++lane)
+      builder_.store(builder_.offset(pointer, builder_.extract(indices, lane), size), bytes,
+                     builder_.extract(elements[i], lane));
     return lir::none;
   });
+}
+
+lir::Id Unroller::indices_of_lanes(Value array, const Location& location) {
+  if (array->lanes == 1) return location.lane_offsets;
+  const lir::Id own = builder_.add({.kind = lir::Kind::constant,
+                                    .type = builder_.type_of(location.lane_offsets),
+                                    .lanes = ir::first_axes(array->lanes)});
+  return builder_.apply(ir::ScalarOp::add, {own, location.lane_offsets});
 }
 
 Unroller::Locations Unroller::locations_for(const Op& op, Value array) {
@@ -122,8 +148,22 @@ Unroller::Locations Unroller::locations_for(const Op& op, Value array) {
       }
       if (location.pointer == lir::none)
         location.pointer = memory_.address_of(source_of(array)).pointer;
-      location.pointer = builder_.offset(location.pointer, offset,
-                                         layout.strides[axis] * array->type.element_bytes());
+      const std::int64_t stride = layout.strides[axis] * source_of(array)->lanes;
+      if (builder_.type_of(offset).lanes == 1) {
+        location.pointer =
+            builder_.offset(location.pointer, offset, stride * array->type.element_bytes());
+        continue;
+      }
+      // A processor gathers twice as many lanes at once by 32-bit indices.
+      const ElementType type =
+          source_of(array)->stored_bytes() <= INT32_MAX ? ElementType::int32 : ElementType::int64;
+      const lir::Id step = builder_.apply(ir::ScalarOp::multiply,
+                                          {builder_.apply(ir::ScalarOp::convert, {offset}, type),
+                                           builder_.constant(ir::Scalar::integer(type, stride))});
+      location.lane_offsets =
+          location.lane_offsets == lir::none
+              ? step
+              : builder_.apply(ir::ScalarOp::add, {location.lane_offsets, step});
     }
   }
   return locations;
@@ -162,7 +202,7 @@ void Unroller::scatter(const Op& op) {
   std::map<std::int64_t, std::size_t> hits;
   std::size_t first_round = 0;
   for (std::size_t i = 0; i < mask.size(); ++i) {
-    if (i != 0 && locations[0][i].pointer != locations[0][i - 1].pointer) {
+    if (i != 0 && !locations[0][i].has_base_of(locations[0][i - 1])) {
       first_round = rounds.size();
       hits.clear();
     }

@@ -5,7 +5,8 @@
 
 namespace pjrun::codegen {
 
-/// A scalar of the low-level IR for each element of an array, in row-major order.
+/// A value of the low-level IR for each element of an array, in row-major order. It is a scalar,
+/// unless the array has lanes.
 using Elements = std::vector<lir::Id>;
 
 /// Writes array ops element by element. The scalars of each step are a group, for the packer.
@@ -40,6 +41,13 @@ class Unroller {
   struct Location {
     lir::Id pointer = lir::none;
     std::int64_t position;
+    /// A further count of elements, if that differs among the lanes.
+    lir::Id lane_offsets = lir::none;
+
+    bool is_computed() const { return pointer != lir::none; }
+    bool has_base_of(const Location& other) const {
+      return pointer == other.pointer && lane_offsets == other.lane_offsets;
+    }
   };
   using Locations = std::vector<Location>;
 
@@ -49,6 +57,8 @@ class Unroller {
                                 const std::vector<Elements>& arguments);
   Elements elements_at(ir::Value array, const Locations& locations);
   void store_at(ir::Value array, const Locations& locations, const Elements& elements);
+  /// For each lane, how many numbers past the location's address its element is.
+  lir::Id indices_of_lanes(ir::Value array, const Location& location);
   Locations locations_for(const ir::Op& op, ir::Value array);
   Elements concatenate(const ir::Op& op);
   void scatter(const ir::Op& op);

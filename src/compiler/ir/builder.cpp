@@ -41,10 +41,10 @@ Type reduced_type(Value input, std::size_t kept_axes) {
 
 }  // namespace
 
-Value Builder::add_argument(Type type) {
+Value Builder::add_argument(Type type, std::size_t depth) {
   const Value argument = function_.add_value(std::move(type));
-  depths_.resize(function_.value_count(), scopes_.size() - 1);
-  return scopes_.back().region->arguments.emplace_back(argument);
+  depths_.resize(function_.value_count(), depth);
+  return scopes_[depth].region->arguments.emplace_back(argument);
 }
 
 Values Builder::add(Op op, std::vector<Type> results) {
@@ -89,7 +89,7 @@ Region Builder::build_region(const std::vector<Type>& arguments, bool is_loop,
                              const std::function<Values(const Values&)>& body) {
   Region region;
   scopes_.push_back({&region, is_loop});
-  for (const Type& type : arguments) add_argument(type);
+  for (const Type& type : arguments) add_argument(type, scopes_.size() - 1);
   region.results = body(region.arguments);
   for (const std::size_t hash : scopes_.back().hashes) {
     for (auto [entry, end] = known_.equal_range(hash); entry != end;) {

@@ -14,7 +14,8 @@ class Builder {
  public:
   explicit Builder(Function& function) : function_(function), scopes_{{&function.body}} {}
 
-  Value add_argument(Type type);
+  /// Of the function itself, even from inside one of its regions.
+  Value add_argument(Type type) { return add_argument(std::move(type), 0); }
   Values add(Op op, std::vector<Type> results);
 
   Value constant(Type type, SharedBytes literal);
@@ -61,6 +62,7 @@ class Builder {
     std::vector<std::size_t> hashes;
   };
 
+  Value add_argument(Type type, std::size_t depth);
   Values place(Op op, std::vector<Type> results);
   std::size_t depth_for(const Op& op) const;
   Region build_region(const std::vector<Type>& arguments, bool is_loop,

@@ -60,6 +60,8 @@ enum class Opcode : std::uint8_t {
   /// (index). Runs one region. An index that is out of range picks the last.
   branch,
   custom_call,
+  /// Applies the function of its `batch` to each entry of a batch.
+  map,
   /// An array whose elements are all written before any is read.
   uninitialized,
 };
@@ -94,7 +96,11 @@ struct ValueNode {
   Op* definition = nullptr;
   Home home = Home::fused;
   Buffer buffer;
+  /// In a map's function, how many entries it holds at once, as a last axis that its type leaves
+  /// out. One, if it is the same for all of them.
+  int lanes = 1;
 
+  std::int64_t stored_bytes() const { return type.bytes() * lanes; }
   bool is(Opcode opcode) const;
   bool in_registers() const {
     return home == Home::registers || home == Home::registers_and_memory;
@@ -123,6 +129,8 @@ struct CustomCall {
   std::vector<std::optional<std::size_t>> aliases;
 };
 
+struct Batch;
+
 struct Op {
   Opcode opcode;
   Values operands;
@@ -135,6 +143,7 @@ struct Op {
   /// elementwise ops, each of one element.
   std::shared_ptr<const Function> combiner;
   std::shared_ptr<const CustomCall> call;
+  std::shared_ptr<Batch> batch;
   std::vector<Region> regions;
   Values results;
 
@@ -171,11 +180,36 @@ class Function {
   std::size_t value_count() const { return values_.size(); }
 
   Region body;
+  /// How many entries of a batch it computes at once.
+  int lanes = 1;
 
  private:
   std::deque<ValueNode> values_;
   std::deque<Op> ops_;
 };
+
+/// In place of a batch's axis, for an array that all the entries read whole.
+inline constexpr std::int64_t shared_by_all = -1;
+
+struct Batch {
+  /// Its arguments and results lack the batch's axis. Where the test of one of its loops differs
+  /// among the entries, a round changes nothing for those that fail it.
+  Function function;
+  std::int64_t size;
+  /// How many entries are computed at once. No more than `size`.
+  int lanes;
+  /// Whether it takes long enough for threads to share it.
+  bool is_long;
+  Shape operand_axes;
+  Shape result_axes;
+};
+
+/// The same list with one item left out, unless the index is `shared_by_all`.
+template <class List>
+List without(List list, std::int64_t index) {
+  if (index != shared_by_all) list.erase(list.begin() + index);
+  return list;
+}
 
 std::vector<Type> types_of(std::span<const Value> values);
 
@@ -233,6 +267,16 @@ void walk(const Region& region, const Visit& visit) {
   for (Op* op : region.ops) {
     visit(*op);
     for (const Region& inner : op->regions) walk(inner, visit);
+  }
+}
+
+/// Visits what an op reads, inside its regions too.
+template <class Visit>
+void for_each_read(const Op& op, const Visit& visit) {
+  for (const Value operand : op.operands) visit(operand);
+  for (const Region& region : op.regions) {
+    for (const Op* inner : region.ops) for_each_read(*inner, visit);
+    for (const Value result : region.results) visit(result);
   }
 }
 

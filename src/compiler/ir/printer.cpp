@@ -64,7 +64,8 @@ class Printer {
     std::vector<std::string> list;
     for (const Value value : values) {
       numbers_[value->id] = next_;
-      list.push_back(std::format("%{}: {}{}", next_++, to_text(value->type), home_text(value)));
+      list.push_back(std::format("%{}: {}{}{}", next_++, to_text(value->type),
+                                 value->lanes > 1 ? " in lanes" : "", home_text(value)));
     }
     return join(list, ", ");
   }
@@ -84,6 +85,11 @@ class Printer {
       text_ += std::format(" [{}]", join(op.map | std::views::transform(index_text), ", "));
     if (!op.offset_axes.empty()) text_ += " offsets along " + join(op.offset_axes, ", ");
     if (op.call) text_ += " " + printable(op.call->site.target);
+    if (const Batch* batch = op.batch.get()) {
+      text_ +=
+          std::format(" along [{}], {} at a time ", join(batch->operand_axes, ", "), batch->lanes);
+      Printer(batch->function, text_).print(batch->function.body, indent);
+    }
     if (!op.combiner) return;
     text_ += " by ";
     if (const std::optional<ScalarOp> plain = reorderable_op(*op.combiner)) {
@@ -116,7 +122,7 @@ class Printer {
 std::string_view name_of(Opcode opcode) {
   static const std::vector<std::string_view> names = split(
       "constant iota elementwise view reshape concatenate gather scatter reduce dot copy loop "
-      "continue_if branch custom_call uninitialized",
+      "continue_if branch custom_call map uninitialized",
       " ");
   return names.at(std::to_underlying(opcode));
 }

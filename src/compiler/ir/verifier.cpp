@@ -120,6 +120,17 @@ bool have_types(const Values& values, std::span<const Type> types) {
   return std::ranges::equal(values, types, {}, &ValueNode::type);
 }
 
+bool are_entries_of(const Values& entries, std::span<const Type> arrays, const Shape& axes,
+                    std::int64_t size) {
+  if (entries.size() != arrays.size() || axes.size() != arrays.size()) return false;
+  for (const auto& [entry, array, axis] : std::views::zip(entries, arrays, axes)) {
+    if ((axis != shared_by_all && array.shape.at(axis) != size) ||
+        entry->type != Type{array.element, without(array.shape, axis)})
+      return false;
+  }
+  return true;
+}
+
 bool is_sound(const Op& op, std::span<const Type> results) {
   const Values& x = op.operands;
   const auto yields_results = [&](const Region& region) {
@@ -154,6 +165,13 @@ bool is_sound(const Op& op, std::span<const Type> results) {
     case Opcode::branch:
       return x[0]->type == Type{ElementType::int32, {}} && !op.regions.empty() &&
              std::ranges::all_of(op.regions, yields_results);
+    case Opcode::map: {
+      const Batch& batch = *op.batch;
+      return batch.lanes <= batch.size &&
+             are_entries_of(batch.function.body.arguments, types_of(x), batch.operand_axes,
+                            batch.size) &&
+             are_entries_of(batch.function.body.results, results, batch.result_axes, batch.size);
+    }
     case Opcode::uninitialized: return true;
     case Opcode::custom_call:
       return std::ranges::equal(
@@ -175,6 +193,7 @@ void verify_region(const Region& region, std::vector<bool>& is_defined) {
   for (const Op* op : region.ops) {
     require_defined(op->operands);
     for (const Region& inner : op->regions) verify_region(inner, is_defined);
+    if (op->batch) verify(op->batch->function);
     verify_op(*op, types_of(op->results));
     mark(op->results, true);
   }

@@ -24,6 +24,7 @@ Message serve_direct_compile(const Message& request) {
                   .entry_name = target.entry_name,
                   .constants = target.is_self_contained ? std::string_view() : program.constants,
                   .workspace_bytes = static_cast<std::size_t>(program.workspace_bytes),
+                  .thread_workspaces = program.thread_workspaces,
                   .call_depth = call_depth_of(program.functions),
                   .call_sites = program.call_sites});
   return reply;

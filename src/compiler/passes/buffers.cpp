@@ -192,8 +192,8 @@ class BufferPlanner {
       for (const Value carried : scope.carried) keep_alive(carried, moment, &scope);
     }
 
-    // A loop nest or a handler may write before it has read everything.
-    const bool writes_early = op.stored_with != nullptr || op.opcode == Opcode::custom_call;
+    // A loop nest, a handler or a map may write before it has read everything.
+    const bool writes_early = op.stored_with != nullptr || op.call || op.batch;
     const std::int64_t written = !op.regions.empty()
                                      ? region_spans_.at(&op.regions.back()).second + 1
                                  : writes_early ? moment
@@ -201,7 +201,8 @@ class BufferPlanner {
     for (const Value result : op.results) define(result, written, scope);
     if (!op.regions.empty()) visit_regions(op, scope);
     if (op.opcode == Opcode::scatter) share_with_results(op, op.operands);
-    if (op.opcode == Opcode::copy && !op.is_unrolled && op.operands[0]->in_memory())
+    if (op.opcode == Opcode::copy && !op.is_unrolled && op.operands[0]->in_memory() &&
+        op.operands[0]->lanes == op.result()->lanes)
       copies_.push_back({&op, scope.depth});
     for (std::size_t i = 0; op.call && i < op.results.size(); ++i) {
       if (const auto operand = op.call->aliases[i]) share(op.operands[*operand], op.results[i]);
@@ -232,7 +233,7 @@ class BufferPlanner {
       set.fixed = Buffer();
       owners.push_back(&set);
       reservations.push_back({set.lifetime.start(), set.lifetime.end(),
-                              static_cast<std::int64_t>(round_up(value->type.bytes()))});
+                              static_cast<std::int64_t>(round_up(value->stored_bytes()))});
     }
     const std::vector<std::int64_t> offsets = pack_workspace(reservations);
     for (const auto [set, offset] : std::views::zip(owners, offsets)) set->fixed->place = offset;

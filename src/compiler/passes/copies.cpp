@@ -33,6 +33,7 @@ class CopyInserter {
     Op& op = function_.add_op({.opcode = opcode, .operands = {operand}, .is_unrolled = is_unrolled},
                               {type});
     op.result()->home = is_unrolled ? Home::registers : Home::memory;
+    op.result()->lanes = operand->lanes;
     ops_->push_back(&op);
     return op.result();
   }
@@ -50,6 +51,13 @@ class CopyInserter {
     const bool is_small_and_fused =
         value->home == Home::fused && value->count() <= most_copied_in_registers;
     return append(Opcode::copy, value, value->type, value->in_registers() || is_small_and_fused);
+  }
+
+  /// For a buffer that has that many lanes.
+  Value copy(Value value, int lanes) {
+    value = copy(value);
+    value->lanes = lanes;
+    return value;
   }
 
   /// The value as something that has an address.
@@ -105,7 +113,7 @@ class CopyInserter {
       due_after[result->in_registers() ? result->definition : nullptr].push_back(&result);
     const auto copy_those_after = [&](const Op* op) {
       if (const auto due = due_after.find(op); due != due_after.end()) {
-        for (Value* result : due->second) *result = copy(*result);
+        for (Value* result : due->second) *result = copy(*result, function_.lanes);
       }
     };
     for (Op* op : ops) copy_those_after(ops_->emplace_back(op));
@@ -115,7 +123,7 @@ class CopyInserter {
   /// Copies each value that stands for a result of the op that is in memory.
   void copy_for_results(const Op& op, Values& values) {
     for (auto&& [value, result] : std::views::zip(values, op.results)) {
-      if (result->in_memory()) value = copy(value);
+      if (result->in_memory()) value = copy(value, result->lanes);
     }
   }
 
@@ -141,6 +149,13 @@ class CopyInserter {
         const bool is_aliased = std::ranges::contains(op.call->aliases, i);
         op.operands[i] = is_aliased ? copy(op.operands[i]) : with_buffer(op.operands[i]);
       }
+    }
+    for (std::size_t i = 0; op.batch && i < op.operands.size(); ++i) {
+      // A map copies its entries out of any view by itself.
+      const Value source = source_of(op.operands[i]);
+      if (op.batch->operand_axes[i] == shared_by_all ||
+          (source->home == Home::fused && !is_table(source)))
+        op.operands[i] = with_buffer(op.operands[i]);
     }
     for (Region& region : op.regions) {
       visit(region, [&](Values& results) {

@@ -276,11 +276,13 @@ class Fuser {
       case Opcode::loop:
       case Opcode::branch: return visit_regions(op);
       case Opcode::copy:
-        if (op.operands[0]->home == Home::fused && !is_table(op.operands[0]))
+        if ((op.operands[0]->home == Home::fused && !is_table(op.operands[0])) ||
+            op.operands[0]->lanes != op.result()->lanes)
           return pass_on(op, start_nest(op, region, position_));
         [[fallthrough]];
       case Opcode::reshape:
       case Opcode::custom_call:
+      case Opcode::map:
         for (const Value operand : op.operands) need_in_memory(operand);
         return;
       default: {

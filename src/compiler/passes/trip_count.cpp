@@ -42,7 +42,8 @@ std::unordered_set<Value> constants_when_unrolled(const Region& body, const Valu
 }
 
 std::int64_t code_size_of(const Op& op) {
-  if (!op.regions.empty()) return most_unrolled_size;
+  // Each map must keep a function of its own, since later passes change that in place.
+  if (!op.regions.empty() || op.batch) return most_unrolled_size;
   if (op.opcode == Opcode::view || op.opcode == Opcode::reshape || op.results.empty()) return 0;
   const std::int64_t count = op.domain()->count();
   // A large one joins the loop of its neighbours.

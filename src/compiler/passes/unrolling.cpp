@@ -27,6 +27,9 @@ struct UnrollingLimits {
 // A program that would be too long under one set of limits gets the next.
 constexpr std::array<UnrollingLimits, 3> unrolling_levels = {
     {{most_copied_in_registers, 400, 600, 200}, {32, 128, 128, 60}, {16, 16, 32, 40}}};
+// In lanes, each element is a whole vector.
+constexpr std::array<UnrollingLimits, 3> unrolling_levels_in_lanes = {
+    {{48, 400, 128, 200}, {32, 128, 64, 60}, {16, 16, 32, 40}}};
 // In vector instructions. It counts only what tighter limits could save.
 constexpr std::int64_t unrolling_budget = 12'000;
 // Each of these elements needs an address of its own.
@@ -98,6 +101,7 @@ class UnrollingChooser {
   static Home home_for(bool in_registers) { return in_registers ? Home::registers : Home::memory; }
 
   std::int64_t vectors_in(Value value) const {
+    if (value->lanes > 1) return value->count();
     const std::int64_t bytes =
         value->count() * std::max<std::int64_t>(value->type.element_bytes(), 4);
     return (bytes + target_.packed_vector_bytes() - 1) / target_.packed_vector_bytes();
@@ -200,7 +204,8 @@ void choose_unrolling(Function& function, const CpuTarget& target) {
     argument->buffer = {Buffer::Area::argument, i};
   }
   Chains chains(function);
-  for (const UnrollingLimits& limits : unrolling_levels) {
+  for (const UnrollingLimits& limits :
+       function.lanes > 1 ? unrolling_levels_in_lanes : unrolling_levels) {
     UnrollingChooser chooser(chains, limits, target);
     chooser.choose(function.body);
     if (chooser.size() <= unrolling_budget) break;

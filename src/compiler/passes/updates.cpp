@@ -48,16 +48,6 @@ std::optional<Values> update_by_select(Builder& builder, const Op& op,
       op.combiner ? builder.apply(*op.combiner, {target, update})[0] : update, target)};
 }
 
-/// Visits what an op reads, inside its regions too.
-template <class Visit>
-void for_each_read(const Op& op, const Visit& visit) {
-  std::ranges::for_each(op.operands, visit);
-  for (const Region& region : op.regions) {
-    for (const Op* inner : region.ops) for_each_read(*inner, visit);
-    std::ranges::for_each(region.results, visit);
-  }
-}
-
 /// Whether it takes next to no time, and so may run early for the sake of a scatter.
 bool is_addressing(const Op& op) {
   return op.opcode == Opcode::view ||

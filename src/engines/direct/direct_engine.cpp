@@ -14,6 +14,11 @@ namespace {
 // Several times the most that any of OpenBLAS's routines was measured to take on one thread.
 constexpr std::size_t lapack_stack_bytes = std::size_t{256} << 10;
 
+std::size_t scratch_bytes_of(const Plan& plan, int threads) {
+  return plan.workspace_bytes +
+         plan.thread_workspaces.count_for(threads) * plan.thread_workspaces.bytes_each;
+}
+
 class DirectExecutable final : public engine::HostExecutable {
  public:
   DirectExecutable(const Plan& plan, const engine::Interface& interface, int threads)
@@ -23,6 +28,7 @@ class DirectExecutable final : public engine::HostExecutable {
         call_sites_(plan.call_sites),
         constants_(allocate_aligned(plan.constants.size())),
         workspace_bytes_(plan.workspace_bytes),
+        thread_workspaces_(plan.thread_workspaces),
         threads_(threads) {
     if (entry_ == nullptr) reject("the direct engine's plan has no entry function");
     copy_bytes(constants_.get(), plan.constants.data(), plan.constants.size());
@@ -33,8 +39,8 @@ class DirectExecutable final : public engine::HostExecutable {
     info_ = {
         .code_bytes = image_.code_size(),
         .constant_bytes = plan.constants.size(),
-        .scratch_bytes = plan.workspace_bytes,
-        .total_bytes = bytes_needed(plan, interface),
+        .scratch_bytes = scratch_bytes_of(plan, threads),
+        .total_bytes = bytes_needed(plan, interface, threads),
         .stack_bytes = image_.stack_size(plan.call_depth) +
                        (image_.find(matmul_symbol) != nullptr ? kernels::matmul_stack_bytes : 0) +
                        (std::ranges::any_of(call_sites_, is_lapack) ? lapack_stack_bytes : 0)};
@@ -55,6 +61,9 @@ class DirectExecutable final : public engine::HostExecutable {
           workspace_(allocate_zeroed(code.workspace_bytes_)),
           context_{code.threads_, HostCalls(code.call_sites_, code.threads_)} {
       arrays_.append_range(memory.results);
+      context_.thread_workspaces.resize(code.thread_workspaces_.count_for(code.threads_));
+      for (AlignedBytes& own : context_.thread_workspaces)
+        own = allocate_zeroed(code.thread_workspaces_.bytes_each);
     }
 
     void use_weight(std::size_t argument, const engine::Value& weight) noexcept override {
@@ -82,6 +91,7 @@ class DirectExecutable final : public engine::HostExecutable {
   std::vector<CallSite> call_sites_;
   AlignedBytes constants_;
   std::size_t workspace_bytes_;
+  ThreadWorkspaces thread_workspaces_;
   int threads_;
   ExecutableInfo info_;
 };
@@ -93,8 +103,8 @@ std::unique_ptr<engine::Executable> load_plan(const Plan& plan, const engine::In
   return std::make_unique<DirectExecutable>(plan, interface, threads);
 }
 
-std::size_t bytes_needed(const Plan& plan, const engine::Interface& interface) {
-  std::size_t total = plan.constants.size() + plan.workspace_bytes;
+std::size_t bytes_needed(const Plan& plan, const engine::Interface& interface, int threads) {
+  std::size_t total = plan.constants.size() + scratch_bytes_of(plan, threads);
   for (const std::string_view object : plan.objects) total += object.size();
   for (const auto* types : {&interface.arguments, &interface.results}) {
     for (const ArrayType& type : *types) total += type.byte_size();

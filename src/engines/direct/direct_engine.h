@@ -13,6 +13,6 @@ std::unique_ptr<engine::Executable> load_plan(const Plan& plan, const engine::In
                                               int threads);
 
 /// The memory that one call takes: the code, the constants, the workspace, and the arrays.
-std::size_t bytes_needed(const Plan& plan, const engine::Interface& interface);
+std::size_t bytes_needed(const Plan& plan, const engine::Interface& interface, int threads);
 
 }  // namespace pjrun::direct

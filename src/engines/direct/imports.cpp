@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 
 #include <algorithm>
+#include <atomic>
 #include <string>
 
 #include "engines/direct/run_context.h"
@@ -36,6 +37,21 @@ void run_in_parallel(const RunContext* context, ParallelKernel kernel, void* con
   });
 }
 
+void run_blocks(const RunContext* context, BlockKernel kernel, void* const* buffers,
+                const void* constants, std::int64_t blocks) noexcept {
+  const std::int64_t threads = std::min(std::ssize(context->thread_workspaces), blocks);
+  // Blocks are handed out in runs, so that threads seldom write to one cache line.
+  const std::int64_t run = std::max<std::int64_t>(blocks / (threads * parts_for_each_thread), 1);
+  std::atomic<std::int64_t> next = 0;
+  kernels::run_parts(static_cast<int>(threads), threads, [&](std::int64_t part) {
+    for (std::int64_t first = 0;
+         (first = next.fetch_add(run, std::memory_order_relaxed)) < blocks;) {
+      for (std::int64_t block = first; block < std::min(first + run, blocks); ++block)
+        kernel(buffers, context->thread_workspaces[part].get(), constants, block);
+    }
+  });
+}
+
 void run_matmul(const RunContext* context, const MatmulSizes* sizes, const void* a, const void* b,
                 void* result) noexcept {
   kernels::multiply({*sizes, a, b, result}, context->threads);
@@ -49,6 +65,7 @@ void run_custom_call(RunContext* context, std::int64_t site, void* const* buffer
 
 const void* find_import(std::string_view name) {
   if (name == parallel_symbol) return reinterpret_cast<const void*>(&run_in_parallel);
+  if (name == blocks_symbol) return reinterpret_cast<const void*>(&run_blocks);
   if (name == matmul_symbol) return reinterpret_cast<const void*>(&run_matmul);
   if (name == custom_call_symbol) return reinterpret_cast<const void*>(&run_custom_call);
   if (is_listed(math_functions, name) ||

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engines/direct/host_calls.h"
+#include "support/memory.h"
 
 namespace pjrun::direct {
 
@@ -9,6 +10,8 @@ struct RunContext {
   /// How many threads may share a large step.
   int threads;
   HostCalls host_calls;
+  /// One for each thread that may take blocks of a batch.
+  std::vector<AlignedBytes> thread_workspaces;
 };
 
 }  // namespace pjrun::direct

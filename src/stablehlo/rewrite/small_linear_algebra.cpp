@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 #include "stablehlo/rewrite/factorizations.h"
 #include "stablehlo/rewrite/tensor_ops.h"
@@ -112,7 +113,12 @@ std::optional<Tensors> inline_small_linear_algebra(Graph& graph, Op& op) {
   // Older JAX passes trsm a third operand, a scale that is always 1.
   if (name == "trsm_ffi" && operands.size() == 3) operands.pop_back();
   if (name == "trsm_ffi" && !is_small(operands.back(), max_right_hand_sides)) return std::nullopt;
-  return for_each_matrix(operands, types_of(graph.tensors(op.results)), routine);
+  const Shape shape = operands[0].shape();
+  const bool fills_lanes =
+      std::ranges::any_of(shape | std::views::take(shape.size() - 2),
+                          [](std::int64_t size) { return size >= smallest_batch_in_lanes; });
+  return (fills_lanes ? for_whole_batch : for_each_matrix)(
+      operands, types_of(graph.tensors(op.results)), routine);
 }
 
 std::optional<Tensors> expand_factorization(Graph& graph, Op& op, std::string_view name,

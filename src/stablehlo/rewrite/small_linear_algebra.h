@@ -6,6 +6,10 @@
 
 namespace pjrun::bytecode {
 
+/// From this size on, the compiler gives each entry of a batch a lane of a vector. A smaller batch
+/// may fit in registers whole.
+inline constexpr std::int64_t smallest_batch_in_lanes = 16;
+
 /// Replaces LAPACK's Cholesky, LU, triangular solve and QR on small real matrices with loops that
 /// keep LAPACK's pivots, reflectors and `info`.
 std::optional<Tensors> inline_small_linear_algebra(Graph& graph, Op& op);
