@@ -6,12 +6,15 @@ import sys
 import jax
 import numpy as np
 import programs
+from batched import CONTROL_BATCHES, OTHER_BATCHES
 from more_programs import OTHER_FIELDS
 from operations import OPERATIONS
 
 GROUPS = {
     "control": programs.CONTROL,
     "other": OTHER_FIELDS,
+    "batches": CONTROL_BATCHES,
+    "other batches": OTHER_BATCHES,
     "large": programs.LARGE,
     "operations": OPERATIONS,
     "lapack": programs.LAPACK,

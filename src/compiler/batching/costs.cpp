@@ -17,10 +17,14 @@ constexpr std::int64_t most_carried_elements = 1 << 16;
 
 constexpr double usual_rounds = 8;
 constexpr double most_waste = 4;
+// A block of entries stays in the nearest cache from round to round, and the whole batch does not.
+constexpr double gain_in_a_loop = 1.5;
 constexpr double least_gain = 1.25;
 // For the whole batch. Less than this stays in registers as it is.
 constexpr double least_mapped_cost = 400;
 constexpr double least_shared_cost = 30'000;
+// There the threads are still awake from the round before.
+constexpr double least_shared_cost_in_a_loop = 10'000;
 
 /// A scan has a round for each row of the arrays that it goes through.
 double rounds_of(const Op& op) {
@@ -95,7 +99,7 @@ Costs CostModel::of(const Op& op) const {
   for (const Region& region : op.regions) {
     for (const Op* inner : region.ops) costs += of(*inner);
   }
-  costs.plain *= rounds_of(op);
+  costs.plain *= rounds_of(op) * (op.opcode == Opcode::loop ? gain_in_a_loop : 1);
   costs.mapped *= rounds_of(op);
   if (!op.regions.empty() || op.results.empty() || is_rewritten_by_readers(op)) return costs;
 
@@ -126,9 +130,9 @@ bool CostModel::is_faster(const Costs& costs) const {
   return costs.plain > least_gain * costs.mapped && costs.plain * vectors >= least_mapped_cost;
 }
 
-bool CostModel::is_long(const Costs& costs) const {
+bool CostModel::is_long(const Costs& costs, bool is_in_loop) const {
   return costs.mapped * static_cast<double>(axes_.size) * 4 / target_.vector_bytes >=
-         least_shared_cost;
+         (is_in_loop ? least_shared_cost_in_a_loop : least_shared_cost);
 }
 
 int CostModel::lanes_for(const Costs& costs) const {

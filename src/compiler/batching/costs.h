@@ -31,7 +31,7 @@ class CostModel {
   static Costs of_moving(std::int64_t elements, bool transposes);
 
   bool is_faster(const Costs& costs) const;
-  bool is_long(const Costs& costs) const;
+  bool is_long(const Costs& costs, bool is_in_loop) const;
   int lanes_for(const Costs& costs) const;
 
  private:

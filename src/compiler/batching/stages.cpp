@@ -24,7 +24,7 @@ class StagePlanner {
       // A loop keeps its arrays in the layout of the maps inside it, so it has all of those or
       // none.
       for (const Op* op : stage.plain) has_map |= !op->regions.empty() && keep_if_faster(*op);
-      if (model_.is_faster(cost_of_mapping(stage, /*transposes=*/true))) {
+      if (model_.is_faster(cost_of_mapping(stage, /*is_nested=*/false))) {
         has_map = true;
       } else {
         stage.plain.append_range(std::exchange(stage.mapped, {}));
@@ -104,7 +104,7 @@ class StagePlanner {
     return stages;
   }
 
-  Costs cost_of_mapping(Stage& stage, bool transposes) const {
+  Costs cost_of_mapping(Stage& stage, bool is_nested) const {
     std::unordered_set<Value> moved(stage.outputs.begin(), stage.outputs.end());
     std::unordered_set<Value> inside;
     Costs costs;
@@ -120,9 +120,9 @@ class StagePlanner {
     }
     std::int64_t elements = 0;
     for (const Value value : moved) elements += value->count() / axes_.size;
-    costs += model_.of_moving(elements, transposes);
+    costs += model_.of_moving(elements, /*transposes=*/!is_nested);
     stage.lanes = model_.lanes_for(costs);
-    stage.is_long = model_.is_long(costs);
+    stage.is_long = model_.is_long(costs, is_nested);
     return costs;
   }
 
@@ -132,7 +132,7 @@ class StagePlanner {
     for (const Region& region : op.regions) {
       divided.push_back(&region);
       for (Stage& stage : divide(region)) {
-        if (!stage.mapped.empty()) costs += cost_of_mapping(stage, /*transposes=*/false);
+        if (!stage.mapped.empty()) costs += cost_of_mapping(stage, /*is_nested=*/true);
         for (const Op* inner : stage.plain)
           costs +=
               inner->regions.empty() ? model_.of_plain(*inner) : divide_regions(*inner, divided);

@@ -103,6 +103,51 @@ Tensor substitute(const Tensor& t, const Tensor& b, bool forward, bool unit_diag
   })[0];
 }
 
+Tensor without_first(const Tensor& x, std::size_t axis) { return slice(x, axis, 1, x.size(axis)); }
+
+/// Each row takes only the terms of the rows above it.
+Tensors upper_cholesky_written_out(const Tensor& a) {
+  const std::int64_t order = row_count(a);
+  Tensor info = zeros_for(a, ElementType::int32);
+  Tensors rows;
+  // The finished rows, from this step's column on.
+  Tensors above;
+  for (std::int64_t j = 0; j < order; ++j) {
+    const Tensor given = slice(a, row_axis(a), j, j + 1);
+    Tensor row = slice(given, last_axis(a), j, order);
+    if (j > 0) {
+      const Tensor block = concatenate(above, row_axis(a));
+      row = row - column_sums(slice(block, last_axis(a), 0, 1) * block);
+      above = {without_first(block, last_axis(a))};
+    }
+    const Tensor pivot = slice(row, last_axis(a), 0, 1);
+    const Tensor factor = row * (1 / sqrt(pivot));
+    info = where(equal(info, 0) & !(pivot > 0), static_cast<double>(j + 1), info);
+    above.push_back(without_first(factor, last_axis(a)));
+    rows.push_back(concatenate({slice(given, last_axis(a), 0, j), factor}, last_axis(a)));
+  }
+  return {concatenate(rows, row_axis(a)), info};
+}
+
+/// The same as `substitute`, on fewer rows at each step.
+Tensor substitute_written_out(const Tensor& t, const Tensor& b, bool forward, bool unit_diagonal) {
+  const Shape rows = {static_cast<std::int64_t>(row_axis(b))};
+  if (!forward)
+    return reverse(substitute_written_out(reverse(t, {rows[0], rows[0] + 1}), reverse(b, rows),
+                                          true, unit_diagonal),
+                   rows);
+  Tensors solved;
+  Tensor rest = b;
+  for (std::int64_t j = 0; j < row_count(t); ++j) {
+    const Tensor factors = slice(slice(t, row_axis(t), j, j + 1), last_axis(t), j, row_count(t));
+    const Tensor row = slice(rest, row_axis(b), 0, 1);
+    solved.push_back(unit_diagonal ? row : row * (1 / slice(factors, last_axis(t), 0, 1)));
+    rest = without_first(rest, row_axis(b)) -
+           transpose_matrix(without_first(factors, last_axis(t))) * solved.back();
+  }
+  return concatenate(solved, row_axis(b));
+}
+
 /// Column j's reflector, whose first element is an implied 1.
 Tensor reflector(const Tensor& column, const Tensor& j) {
   const Tensor rows = row_numbers(column);
@@ -115,9 +160,10 @@ Tensor reflect(const Tensor& a, const Tensor& v, const Tensor& tau) {
 
 }  // namespace
 
-Tensors factor_cholesky(const Tensor& a, bool lower) {
-  if (!lower) return upper_cholesky(a);
-  const Tensors upper = upper_cholesky(transpose_matrix(a));
+Tensors factor_cholesky(const Tensor& a, bool lower, Form form) {
+  const auto factor = form == Form::compact ? upper_cholesky : upper_cholesky_written_out;
+  if (!lower) return factor(a);
+  const Tensors upper = factor(transpose_matrix(a));
   return {transpose_matrix(upper[0]), upper[1]};
 }
 
@@ -150,11 +196,12 @@ Tensors factor_lu(const Tensor& a) {
 }
 
 Tensor solve_triangular(const Tensor& a, const Tensor& b, bool left, bool lower, bool transposed,
-                        bool unit_diagonal) {
+                        bool unit_diagonal, Form form) {
   // x a = b is the same as transpose(a) transpose(x) = transpose(b).
   const bool flipped = transposed == left;
-  const Tensor x = substitute(flipped ? a : transpose_matrix(a), left ? b : transpose_matrix(b),
-                              lower != flipped, unit_diagonal);
+  const Tensor x = (form == Form::compact ? substitute : substitute_written_out)(
+      flipped ? a : transpose_matrix(a), left ? b : transpose_matrix(b), lower != flipped,
+      unit_diagonal);
   return left ? x : transpose_matrix(x);
 }
 

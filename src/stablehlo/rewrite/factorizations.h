@@ -10,8 +10,12 @@
 
 namespace pjrun::bytecode {
 
-/// potrf: the factor, and `info`. The matrix may be complex.
-Tensors factor_cholesky(const Tensor& a, bool lower);
+/// Compact code masks the whole matrix at each step. Written out, a step has only the elements that
+/// it changes, which suits a batch in the lanes of vectors.
+enum class Form { compact, written_out };
+
+/// potrf: the factor, and `info`. In the compact form, the matrix may be complex.
+Tensors factor_cholesky(const Tensor& a, bool lower, Form form = Form::compact);
 /// getrf: the factors, the pivots and `info`.
 Tensors factor_lu(const Tensor& a);
 /// geqrf: R with the reflectors, and their scales.
@@ -20,7 +24,7 @@ Tensors factor_qr(const Tensor& a);
 Tensor form_q(const Tensor& a, const Tensor& taus);
 /// trsm.
 Tensor solve_triangular(const Tensor& a, const Tensor& b, bool left, bool lower, bool transposed,
-                        bool unit_diagonal);
+                        bool unit_diagonal, Form form = Form::compact);
 
 /// The order that `size` rows have after each is swapped with its pivot. The pivots, along the last
 /// axis, count from 0.

@@ -67,7 +67,8 @@ Tensors for_whole_batch(const Tensors& operands, const std::vector<TensorType>& 
   return all;
 }
 
-Routine routine_for(std::string_view name, const Module& module, const Op& op) {
+Routine routine_for(std::string_view name, const Module& module, const Op& op,
+                    Form form = Form::compact) {
   const auto attribute = [&](std::string_view key) {
     return second_for(dictionary_value(module, call_configuration(module, op).value()), key);
   };
@@ -81,14 +82,14 @@ Routine routine_for(std::string_view name, const Module& module, const Op& op) {
   if (name == "trsm_ffi") {
     return [=](const Tensors& x) {
       return Tensors{solve_triangular(x.at(0), x.at(1), is("side", 'L'), is("uplo", 'L'),
-                                      !is("trans_x", 'N'), is("diag", 'U'))};
+                                      !is("trans_x", 'N'), is("diag", 'U'), form)};
     };
   }
   if (name != "potrf_ffi") return nullptr;
   // A GPU's target has a boolean where LAPACK's has a letter.
   const std::optional<AttributeId> flag = attribute("lower");
   const bool lower = flag ? scalar_value(module, *flag).values<bool>()[0] : is("uplo", 'L');
-  return [lower](const Tensors& x) { return factor_cholesky(x.at(0), lower); };
+  return [=](const Tensors& x) { return factor_cholesky(x.at(0), lower, form); };
 }
 
 bool is_real(const Tensor& x) {
@@ -107,16 +108,18 @@ std::optional<Tensors> inline_small_linear_algebra(Graph& graph, Op& op) {
   const std::string_view target = call_target(graph.module(), op);
   if (!target.starts_with("lapack_s") && !target.starts_with("lapack_d")) return std::nullopt;
   const std::string_view name = target.substr(std::size("lapack_"));
-  const Routine routine = routine_for(name, graph.module(), op);
   Tensors operands = graph.tensors(op.operands);
-  if (!routine || operands.empty() || !is_small(operands[0], max_order)) return std::nullopt;
-  // Older JAX passes trsm a third operand, a scale that is always 1.
-  if (name == "trsm_ffi" && operands.size() == 3) operands.pop_back();
-  if (name == "trsm_ffi" && !is_small(operands.back(), max_right_hand_sides)) return std::nullopt;
+  if (operands.empty() || !is_small(operands[0], max_order)) return std::nullopt;
   const Shape shape = operands[0].shape();
   const bool fills_lanes =
       std::ranges::any_of(shape | std::views::take(shape.size() - 2),
                           [](std::int64_t size) { return size >= smallest_batch_in_lanes; });
+  const Routine routine =
+      routine_for(name, graph.module(), op, fills_lanes ? Form::written_out : Form::compact);
+  if (!routine) return std::nullopt;
+  // Older JAX passes trsm a third operand, a scale that is always 1.
+  if (name == "trsm_ffi" && operands.size() == 3) operands.pop_back();
+  if (name == "trsm_ffi" && !is_small(operands.back(), max_right_hand_sides)) return std::nullopt;
   return (fills_lanes ? for_whole_batch : for_each_matrix)(
       operands, types_of(graph.tensors(op.results)), routine);
 }
