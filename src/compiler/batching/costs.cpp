@@ -106,7 +106,9 @@ Costs CostModel::of(const Op& op) const {
   const auto steps = static_cast<double>(op.domain()->count());
   const double share = steps / static_cast<double>(axes_.size);
   // Each vector of entries repeats the work that all of them share.
-  if (axes_[op.result()] == shared_by_all) return {.plain = share, .mapped = steps};
+  const auto is_shared = [&](Value x) { return axes_[source_of(x)] == shared_by_all; };
+  if (is_shared(op.result()) && std::ranges::all_of(op.operands, is_shared))
+    return {.plain = share, .mapped = steps};
   const bool only_moves = op.opcode == Opcode::concatenate || op.opcode == Opcode::reshape;
   return {.plain = share * waste_in(op),
           .mapped = only_moves ? share / 2 : share,

@@ -87,13 +87,12 @@ Tensor float64_sine(const Tensor& x, int added_quarters) {
   return where(equal(quadrant & 2, 0), size, -size);
 }
 
-/// Keeps the op for an array that has a huge angle, an infinity or NaN in it.
+/// Keeps the op for a huge angle, an infinity or NaN.
 Tensors float64_sine_or_kept(Graph& graph, Op& op, int added_quarters) {
   const Tensor x(graph, op.operands[0]);
-  const Tensor fits = convert(abs(x) < largest_float64_angle, ElementType::int32);
-  return graph.choose(
-      reduce("and_v1", fits, axes_of(x), 1),
-      [&] { return Tensors{float64_sine(x, added_quarters)}; }, [&] { return graph.keep(op); });
+  const Tensor fits = abs(x) < largest_float64_angle;
+  const Tensor fast = float64_sine(x, added_quarters);
+  return {where(fits, fast, graph.keep(op).at(0))};
 }
 
 Tensor angle_of(const Tensor& y, const Tensor& x) {

@@ -38,6 +38,20 @@ Folded apply_before_broadcast(Builder& builder, const Op& op, const Type& result
                       model->map);
 }
 
+/// In select(flag, a, sin(x)), the slow call is needed only where the flag is not set.
+Folded skip_unchosen_call(Builder& builder, const Op& op) {
+  if (op.scalar_op != ScalarOp::select || !op.operands[2]->is(Opcode::elementwise))
+    return std::nullopt;
+  const Op& call = *op.operands[2]->definition;
+  if (call.scalar_op != ScalarOp::sin && call.scalar_op != ScalarOp::cos) return std::nullopt;
+  const Value flag = op.operands[0];
+  const Value is_needed = builder.apply(ScalarOp::bit_xor, {flag, builder.splat_like(flag, 1)});
+  return builder.select(
+      flag, op.operands[1],
+      builder.apply(call.scalar_op == ScalarOp::sin ? ScalarOp::sin_if : ScalarOp::cos_if,
+                    {is_needed, call.operands[0]}));
+}
+
 Folded fold_elementwise(Builder& builder, const Op& op, const Type& result) {
   std::vector<KnownOperand> known;
   for (const Value x : op.operands) known.push_back({x->id, x->element(), splat_of(x)});
@@ -52,7 +66,9 @@ Folded fold_elementwise(Builder& builder, const Op& op, const Type& result) {
         builder.apply(ScalarOp::divide, {builder.splat_like(op.operands[1], 1), op.operands[1]});
     return builder.apply(ScalarOp::multiply, {op.operands[0], inverse});
   }
-  return apply_before_broadcast(builder, op, result);
+  return skip_unchosen_call(builder, op).or_else([&] {
+    return apply_before_broadcast(builder, op, result);
+  });
 }
 
 /// A view that stays inside one part of a concatenation needs only that part.

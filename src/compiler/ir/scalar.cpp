@@ -18,7 +18,7 @@ constexpr std::string_view scalar_op_names =
     "add subtract multiply divide remainder maximum minimum and or xor shift_left "
     "shift_right_arithmetic shift_right_logical equal not_equal less less_equal select fma negate "
     "abs sqrt floor ceil round_even popcount count_leading_zeros convert bitcast from_float16 "
-    "to_float16 sin cos tan atan2 pow";
+    "to_float16 sin_if cos_if sin cos tan atan2 pow";
 
 Scalar scalar_of(float value) {
   return {ElementType::float32, std::bit_cast<std::uint32_t>(value)};
@@ -143,7 +143,7 @@ std::string_view name_of(ScalarOp op) {
 
 std::size_t operand_count(ScalarOp op) {
   if (op == select || op == fma) return 3;
-  return op < select || op >= atan2 ? 2 : 1;
+  return op < select || op >= atan2 || starts_with_flag(op) ? 2 : 1;
 }
 
 bool is_comparison(ScalarOp op) { return op >= equal && op <= less_equal; }
@@ -204,6 +204,7 @@ std::optional<Scalar> identity_of(ScalarOp op, ElementType type) {
 Scalar evaluate(ScalarOp op, ElementType result, std::span<const Scalar> operands) {
   const Scalar first = operands[0];
   if (op == select) return operands[first.bits != 0 ? 1 : 2];
+  if (starts_with_flag(op)) return evaluate(op == sin_if ? sin : cos, result, operands.last(1));
   if (op == convert) return converted(first, result);
   if (op == bitcast) return {result, first.bits};
   if (is_conversion(op)) return evaluate_float16(op, first);

@@ -48,6 +48,9 @@ enum class ScalarOp : std::uint8_t {
   bitcast,
   from_float16,  ///< From a uint16 that holds its bits, to float32.
   to_float16,
+  /// (flag, x). These call the C library only if the flag is set, and otherwise give any number.
+  sin_if,
+  cos_if,
   // The rest call the C library.
   sin,
   cos,
@@ -59,6 +62,9 @@ enum class ScalarOp : std::uint8_t {
 std::string_view name_of(ScalarOp op);
 std::size_t operand_count(ScalarOp op);
 bool is_comparison(ScalarOp op);
+inline bool starts_with_flag(ScalarOp op) {
+  return op == ScalarOp::select || op == ScalarOp::sin_if || op == ScalarOp::cos_if;
+}
 /// Whether the result's type is chosen freely, and does not follow from the operands'.
 bool is_conversion(ScalarOp op);
 bool calls_library(ScalarOp op, ElementType element);

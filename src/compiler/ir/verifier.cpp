@@ -17,7 +17,7 @@ bool takes(ScalarOp op, ElementType type) {
   if ((op >= shift_left && op <= shift_right_logical) || op == popcount ||
       op == count_leading_zeros)
     return is_integer(type);
-  if (op == fma || (op >= sqrt && op <= round_even) || op >= sin) return is_float(type);
+  if (op == fma || (op >= sqrt && op <= round_even) || op >= sin_if) return is_float(type);
   return is_comparison(op) || op == select || type != ElementType::boolean;
 }
 
@@ -37,7 +37,7 @@ bool is_sound_elementwise(const Op& op, const Type& result) {
   const ElementType type = op.operands.back()->element();
   if (is_conversion(op.scalar_op)) return converts(op.scalar_op, type, result.element);
   for (const auto [i, operand] : std::views::enumerate(op.operands)) {
-    const bool is_condition = op.scalar_op == ScalarOp::select && i == 0;
+    const bool is_condition = starts_with_flag(op.scalar_op) && i == 0;
     if (operand->element() != (is_condition ? ElementType::boolean : type)) return false;
   }
   return takes(op.scalar_op, type) &&

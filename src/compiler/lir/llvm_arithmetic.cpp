@@ -108,6 +108,28 @@ LlvmValue write_x86_extreme(LlvmWriter& writer, ScalarOp op, const LlvmValue& a,
   return writer.cast("bitcast", joined, a.type.element);
 }
 
+/// Calls an intrinsic on all the lanes, if the flag of any is set.
+LlvmValue write_rare_call(LlvmWriter& writer, std::string_view name, const LlvmValue& flags,
+                          const LlvmValue& x) {
+  const LlvmValue any = flags.type.lanes == 1
+                            ? flags
+                            : writer.value({ElementType::boolean},
+                                           "call i1 @llvm.vector.reduce.or({})", flags.typed());
+  const std::string stem = writer.fresh_name("rare");
+  writer.line("br label %{}.test", stem);
+  writer.label(stem + ".test");
+  writer.line(
+      R"(br {1}, label %{0}, label %{0}.end, !prof !{{!"branch_weights", i32 1, i32 2000}})", stem,
+      any.typed());
+  writer.label(stem);
+  const LlvmValue called =
+      writer.value(x.type, "call {} @{}({})", llvm_type(x.type), name, x.typed());
+  writer.line("br label %{}.end", stem);
+  writer.label(stem + ".end");
+  return writer.value(x.type, "phi {1} [{2}, %{0}], [{3}, %{0}.test]", stem, llvm_type(x.type),
+                      called.name, x.name);
+}
+
 }  // namespace
 
 LlvmValue write_arithmetic(LlvmWriter& writer, ScalarOp op, Type result, const Operands& operands,
@@ -116,6 +138,9 @@ LlvmValue write_arithmetic(LlvmWriter& writer, ScalarOp op, Type result, const O
   const bool is_real = ir::is_float(x.type.element);
   if (is_conversion(op)) return write_conversion(writer, op, result, x);
   if (op == select) return writer.value(result, "select {}", typed_list(operands));
+  if (op == sin_if || op == cos_if)
+    return write_rare_call(writer, llvm_name(op == sin_if ? sin : cos, result.element), x,
+                           operands[1]);
   if (op == negate && is_real) return writer.value(result, "fneg {}", x.typed());
   if (op == negate)
     return writer.value(result, "sub {}, {}", llvm_splat(result, 0).typed(), x.name);

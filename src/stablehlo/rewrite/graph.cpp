@@ -109,14 +109,6 @@ Region Graph::region(const std::vector<TensorType>& arguments,
   return region;
 }
 
-Tensors Graph::choose(const Tensor& flag, const Branch& if_set, const Branch& otherwise) {
-  std::vector<Region> branches;
-  for (const Branch* branch : {&otherwise, &if_set})
-    branches.push_back(region({}, [&](const Tensors&) { return (*branch)(); }));
-  const auto types = types_of(tensors(branches[0].ops.back().operands));
-  return add("case_v1", {flag}, types, {}, std::move(branches));
-}
-
 Tensors Graph::loop(std::int64_t count, Tensors state, const LoopBody& body,
                     std::int64_t max_unrolled) {
   if (count <= max_unrolled) {

@@ -67,10 +67,6 @@ class Graph {
   Region region(const std::vector<TensorType>& arguments,
                 const std::function<Tensors(const Tensors&)>& body);
 
-  using Branch = std::function<Tensors()>;
-  /// Runs only one of them. `flag` is an int32 scalar, 1 or 0.
-  Tensors choose(const Tensor& flag, const Branch& if_set, const Branch& otherwise);
-
   using LoopBody = std::function<Tensors(const Tensor& index, const Tensors& state)>;
   /// Runs `body` for each index from 0. Up to `max_unrolled` rounds are written out.
   Tensors loop(std::int64_t count, Tensors state, const LoopBody& body,
