@@ -20,15 +20,16 @@ int CpuTarget::vector_registers() const {
 }
 
 std::string CpuTarget::encode() const {
-  return std::format("{} {} {:d} {} {}", architecture, vector_bytes, is_self_contained, entry_name,
-                     join(features, " "));
+  return std::format("{} {} {:d} {} {} {}", architecture, vector_bytes, is_self_contained,
+                     entry_name, static_cast<int>(lanes), join(features, " "));
 }
 
 CpuTarget CpuTarget::decode(std::string_view text) {
   const std::vector<std::string_view> words = split(text, " ");
   return {.architecture = std::string(words.at(0)),
-          .features = words | std::views::drop(4) | std::ranges::to<std::vector<std::string>>(),
+          .features = words | std::views::drop(5) | std::ranges::to<std::vector<std::string>>(),
           .vector_bytes = parse_number<int>(words.at(1)).value(),
+          .lanes = static_cast<LaneUse>(parse_number<int>(words.at(4)).value()),
           .is_self_contained = words.at(2) == "1",
           .entry_name = std::string(words.at(3))};
 }

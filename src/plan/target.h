@@ -7,6 +7,9 @@
 
 namespace pjrun {
 
+/// When the entries of a batch are put in the lanes of vectors.
+enum class LaneUse { if_faster, always, never };
+
 /// All that the compiler knows of where its code will run. It never looks at the host.
 struct CpuTarget {
   /// "x86_64" or "aarch64".
@@ -14,6 +17,7 @@ struct CpuTarget {
   /// The optional instructions that the code may use, by LLVM's names.
   std::vector<std::string> features;
   int vector_bytes = 16;
+  LaneUse lanes = LaneUse::if_faster;
   /// Whether the code is linked without pjrun. It is then one object, with its constants inside,
   /// and calls nothing but the C library.
   bool is_self_contained = false;

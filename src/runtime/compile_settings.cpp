@@ -5,6 +5,7 @@
 #include "pjrt/users_flags.h"
 #include "platform/machine/instruction_set.h"
 #include "platform/plugins/search.h"
+#include "support/fail.h"
 #include "support/host.h"
 #include "support/text.h"
 
@@ -103,6 +104,11 @@ CpuTarget direct_target(const CompileRequest& request) {
   if (const auto bits = flag_value(request, "xla_cpu_prefer_vector_width");
       bits && is_listed("128 256 512", *bits))
     target.vector_bytes = parse_number<int>(*bits).value() / 8;
+  if (const auto lanes = flag_value(request, "pjrun_lanes")) {
+    if (!is_listed("always never", *lanes))
+      reject("the flag pjrun_lanes takes always or never, and was given '{}'", printable(*lanes));
+    target.lanes = lanes == "always" ? LaneUse::always : LaneUse::never;
+  }
   return target;
 }
 

@@ -45,7 +45,7 @@ SharedBytes find_or_compile(const CompileRequest& request) {
 
 Code compile_direct(const CompileRequest& request) {
   for (const auto& [name, value] : request.options.compile_flags) {
-    if (!is_listed("xla_cpu_max_isa xla_cpu_prefer_vector_width", name))
+    if (!is_listed("pjrun_lanes xla_cpu_max_isa xla_cpu_prefer_vector_width", name))
       request.runtime.on_warning(
           std::format("the flag {} has no effect on the direct engine, which XLA does not compile "
                       "for; ask for the PJRT engine to use it",

@@ -26,6 +26,8 @@ std::span<const TuningCandidate> tuning_candidates(std::string_view platform) {
       {"direct", direct},
       {"direct, 256-bit vectors", direct, narrow},
       {"threads, 256-bit vectors", automatic, narrow},
+      {"threads, batches always in lanes", automatic, {{"pjrun_lanes", std::string("always")}}},
+      {"threads, batches never in lanes", automatic, {{"pjrun_lanes", std::string("never")}}},
   };
   static const std::vector<TuningCandidate> others = {
       {"default", automatic},

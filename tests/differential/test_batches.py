@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from harness import export, samples
 from jax import lax, random
+from plain_c import check_emitted_c
 
 
 def pendulum(x, u):
@@ -94,8 +95,9 @@ def batch_of(specs, size, dtype=np.float32):
 
 
 def check_in_lanes(pjrun, function, args):
-    pjrun.check(export(function, *args), args, jax.jit(function)(*args), "--threads", 3)
-    pjrun.command("inspect", "model", "--dump", "dump")
+    options = ["--flag", "pjrun_lanes=always"]
+    pjrun.check(export(function, *args), args, jax.jit(function)(*args), "--threads", 3, *options)
+    pjrun.command("inspect", "model", "--dump", "dump", *options)
     (mapped,) = (pjrun.folder / "dump").glob("*-map_batches.txt")
     assert " = map " in mapped.read_text()
 
@@ -149,3 +151,14 @@ def test_a_nan_stays_in_its_own_entry(pjrun):
     args = batch_of(PROGRAMS["newton"][1:], 203)
     args[0][7, 1] = np.nan
     check_in_lanes(pjrun, jax.vmap(newton), args)
+
+
+def test_results_do_not_depend_on_the_threads(pjrun):
+    args = batch_of([(3,), (100, 2)], 1003)
+    model = export(jax.vmap(rollout), *args)
+    alone, shared = (pjrun.results(model, args, "--threads", count) for count in (1, 5))
+    np.testing.assert_equal(alone, shared)
+
+
+def test_plain_c(pjrun):
+    check_emitted_c(pjrun, jax.vmap(rollout), (70, 3), (70, 30, 2))

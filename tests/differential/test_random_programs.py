@@ -37,6 +37,7 @@ def fault_in(pjrun, program, engines):
     for engine in engines:
         options = ["--expect", "expected.npz", "--tolerance", 0, "--engine", engine, "--no-cache"]
         options += ["--threads", 3]
+        options += ["--flag", "pjrun_lanes=always"] * (program.form == "lanes" and engine != "pjrt")
         with jax.enable_x64():
             done = pjrun.run(case.model, case.args, *options)
         if done.returncode != 0:

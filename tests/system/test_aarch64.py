@@ -30,6 +30,11 @@ PROGRAMS = {
         "int",
         (9,),
     ),
+    "batch": (
+        jax.vmap(lambda x, u: jax.lax.scan(lambda x, u: (x[::-1] * u, x @ x), x, u)),
+        (67, 3),
+        (67, 20, 3),
+    ),
     "lapack": (jnp.linalg.eigvalsh, "spd 5"),
     "narrow": (lambda x, y: (x * x, y * y), "bfloat16 5", "float16 5"),
     "nan_and_denormals": (lambda x: jnp.maximum(x * x, 0), np.float32([np.nan, 1e-20, 2])),

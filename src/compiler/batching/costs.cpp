@@ -23,8 +23,6 @@ constexpr double least_gain = 1.25;
 // For the whole batch. Less than this stays in registers as it is.
 constexpr double least_mapped_cost = 400;
 constexpr double least_shared_cost = 30'000;
-// There the threads are still awake from the round before.
-constexpr double least_shared_cost_in_a_loop = 10'000;
 
 /// A scan has a round for each row of the arrays that it goes through.
 double rounds_of(const Op& op) {
@@ -118,7 +116,7 @@ Costs CostModel::of(const Op& op) const {
 
 Costs CostModel::of_plain(const Op& op) const {
   const double cost = of(op).plain;
-  return {cost, cost};
+  return {.plain = cost, .mapped = cost};
 }
 
 Costs CostModel::of_moving(std::int64_t elements, bool transposes) {
@@ -127,14 +125,16 @@ Costs CostModel::of_moving(std::int64_t elements, bool transposes) {
           .mapped = (transposes ? 4 : 2) * static_cast<double>(elements)};
 }
 
-bool CostModel::is_faster(const Costs& costs) const {
+bool CostModel::should_map(const Costs& costs) const {
+  if (target_.lanes != LaneUse::if_faster)
+    return target_.lanes == LaneUse::always && costs.code > 0;
   const double vectors = static_cast<double>(axes_.size) * 4 / target_.vector_bytes;
   return costs.plain > least_gain * costs.mapped && costs.plain * vectors >= least_mapped_cost;
 }
 
-bool CostModel::is_long(const Costs& costs, bool is_in_loop) const {
+bool CostModel::is_long(const Costs& costs) const {
   return costs.mapped * static_cast<double>(axes_.size) * 4 / target_.vector_bytes >=
-         (is_in_loop ? least_shared_cost_in_a_loop : least_shared_cost);
+         least_shared_cost;
 }
 
 int CostModel::lanes_for(const Costs& costs) const {

@@ -30,8 +30,8 @@ class CostModel {
   /// For copying that many elements of each entry into lanes, or out of them.
   static Costs of_moving(std::int64_t elements, bool transposes);
 
-  bool is_faster(const Costs& costs) const;
-  bool is_long(const Costs& costs, bool is_in_loop) const;
+  bool should_map(const Costs& costs) const;
+  bool is_long(const Costs& costs) const;
   int lanes_for(const Costs& costs) const;
 
  private:

@@ -24,7 +24,7 @@ class StagePlanner {
       // A loop keeps its arrays in the layout of the maps inside it, so it has all of those or
       // none.
       for (const Op* op : stage.plain) has_map |= !op->regions.empty() && keep_if_faster(*op);
-      if (model_.is_faster(cost_of_mapping(stage, /*is_nested=*/false))) {
+      if (model_.should_map(cost_of_mapping(stage, /*is_nested=*/false))) {
         has_map = true;
       } else {
         stage.plain.append_range(std::exchange(stage.mapped, {}));
@@ -122,7 +122,7 @@ class StagePlanner {
     for (const Value value : moved) elements += value->count() / axes_.size;
     costs += model_.of_moving(elements, /*transposes=*/!is_nested);
     stage.lanes = model_.lanes_for(costs);
-    stage.is_long = model_.is_long(costs, is_nested);
+    stage.is_long = model_.is_long(costs);
     return costs;
   }
 
@@ -143,7 +143,7 @@ class StagePlanner {
 
   bool keep_if_faster(const Op& op) {
     std::vector<const Region*> divided;
-    if (model_.is_faster(divide_regions(op, divided))) return true;
+    if (model_.should_map(divide_regions(op, divided))) return true;
     for (const Region* region : divided) stages_.erase(region);
     return false;
   }
