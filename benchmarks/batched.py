@@ -111,6 +111,7 @@ CONTROL_BATCHES = [
     ]
 ]
 OTHER_BATCHES = [
-    batched(epidemic, 1000), batched(kepler, 4096), batched(ray_march, 1024), batched(curve_fit, 500),
+    batched(epidemic, 1000), batched(kepler, 4096),
+    batched(ray_march, 1024), batched(curve_fit, 500),
     batched(more_programs.equalizer, 64), batched(more_programs.inverse_kinematics, 100),
 ]  # fmt: skip

@@ -28,7 +28,7 @@ def halved(x):
 
 
 def over_many_entries(program, args):
-    """A batch that pjrun puts in vector lanes. It is along any axis, and some arguments are shared."""
+    """A batch for vector lanes. It is along any axis, and some arguments are shared."""
     draw = Draw(abs(program.indices).tolist())
     size = draw.choice(16, 37, 67, 130)
     axes = [draw.choice(None, 0, 0, 0, x.ndim) for x in args]
