@@ -85,9 +85,9 @@ double CostModel::waste_in(const Op& op) const {
         count_elements({domain->shape().begin() + axis + 1, domain->shape().end()}) == 1;
     const bool may_be_inner = is_last || op.opcode == Opcode::reduce || op.opcode == Opcode::dot;
     const std::int64_t size = domain->shape()[axis];
+    const std::int64_t vectors = (size + width - 1) / width;
     if (may_be_inner && std::ranges::all_of(op.operands, is_along_axis))
-      least = std::min(least, static_cast<double>((size + width - 1) / width * width) /
-                                  static_cast<double>(size));
+      least = std::min(least, static_cast<double>(vectors * width) / static_cast<double>(size));
   }
   return least;
 }

@@ -105,7 +105,12 @@ class StagePlanner {
   }
 
   Costs cost_of_mapping(Stage& stage, bool is_nested) const {
-    std::unordered_set<Value> moved(stage.outputs.begin(), stage.outputs.end());
+    std::unordered_set<Value> moved;
+    std::int64_t elements = 0;
+    const auto move = [&](Value value) {
+      if (moved.insert(value).second) elements += value->count() / axes_.size;
+    };
+    std::ranges::for_each(stage.outputs, move);
     std::unordered_set<Value> inside;
     Costs costs;
     for (const Op* op : stage.mapped) {
@@ -114,12 +119,9 @@ class StagePlanner {
       for (const Read read : reads_.at(op)) {
         const auto [source, axis] = in_source(read);
         if (axis != shared_by_all && !inside.contains(source) && !source->is(Opcode::constant))
-          moved.insert(axis == irregular || is_small_part(read.value, source, axes_) ? read.value
-                                                                                     : source);
+          move(axis == irregular || is_small_part(read.value, source, axes_) ? read.value : source);
       }
     }
-    std::int64_t elements = 0;
-    for (const Value value : moved) elements += value->count() / axes_.size;
     costs += model_.of_moving(elements, /*transposes=*/!is_nested);
     stage.lanes = model_.lanes_for(costs);
     stage.is_long = model_.is_long(costs);

@@ -214,8 +214,8 @@ class Scheduler {
       schedule_.rows =
           even_tile(nest_.extents[row_axis], std::min<std::int64_t>(accumulators / across, 8));
     }
-    schedule_.vectors =
-        even_tile(vectors, std::min<std::int64_t>(accumulators / schedule_.rows, 12));
+    schedule_.vectors = even_tile(
+        vectors, std::min<std::int64_t>(accumulators / schedule_.rows, vectors <= 12 ? 12 : 8));
   }
 
   void choose_parallel_axis() {

@@ -171,7 +171,7 @@ bool overwrites(const ir::Function& combiner) {
 Values import_scatter(const SourceOp& source) {
   const bytecode::Properties& given = source.properties;
   const std::size_t count = source.op.results.size();
-  const Values targets = source.parts_of(0, count);
+  Values targets = source.parts_of(0, count);
   Values updates = source.parts_of(count + 1, count);
   if (targets.at(0)->count() == 0 || updates.at(0)->count() == 0) return targets;
 

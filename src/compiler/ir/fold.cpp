@@ -168,7 +168,7 @@ Folded fold_gather(Builder& builder, Op& op, const Type& result) {
 }
 
 std::optional<Values> fold_scatter(Builder& builder, Op& op, std::size_t count) {
-  const Values targets(op.operands.begin(), op.operands.begin() + count);
+  Values targets(op.operands.begin(), op.operands.begin() + count);
   const Value mask = op.operands[2 * count];
   const std::optional<Scalar> is_set = splat_of(mask);
   if (mask->count() == 0 || (is_set && is_set->bits == 0)) return targets;

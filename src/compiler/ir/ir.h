@@ -170,8 +170,8 @@ inline bool ValueNode::is(Opcode opcode) const {
 class Function {
  public:
   Function() = default;
-  Function(Function&&) =
-      default;  // NOLINT(performance-noexcept-move-constructor): a deque's may throw
+  // NOLINTNEXTLINE(performance-noexcept-move-constructor): a deque's may throw
+  Function(Function&&) = default;
   Function& operator=(Function&&) = default;
 
   Value add_value(Type type, Op* definition = nullptr);

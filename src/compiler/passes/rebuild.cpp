@@ -104,7 +104,7 @@ bool has_control_flow(const Function& function) {
 
 void rebuild(Function& function, const Rule& rule) {
   Function fresh;
-  Rebuilder(function, fresh, rule);
+  const Rebuilder rebuilder(function, fresh, rule);
   function = std::move(fresh);
   remove_dead_code(function);
 }

@@ -1,6 +1,7 @@
 #include "compiler/passes/trip_count.h"
 
 #include <algorithm>
+#include <map>
 #include <ranges>
 #include <unordered_map>
 #include <unordered_set>
@@ -129,18 +130,19 @@ std::optional<int> rounds_to_unroll(const Op& loop, const Values& initial) {
 std::vector<std::int64_t> count_distinct_values(const Op& loop, const Values& scalars) {
   std::vector<std::int64_t> counts(scalars.size());
   if (scalars.empty()) return counts;
-  std::unordered_map<Value, std::unordered_set<std::uint64_t>> seen;
-  for (const Value scalar : scalars) seen[scalar];
+  // Many arrays share one index.
+  std::map<std::uint32_t, std::pair<Value, std::unordered_set<std::uint64_t>>> seen;
+  for (const Value scalar : scalars) seen[scalar->id].first = scalar;
   Simulation simulation(loop.regions[0], loop.operands);
   for (std::size_t steps = 0; steps < most_simulated_steps; steps += loop.regions[0].ops.size()) {
     const std::optional<Scalar> test = simulation.run_round();
     if (!test) break;
     if (test->bits == 0) {
       for (auto&& [count, scalar] : std::views::zip(counts, scalars))
-        count = std::ssize(seen[scalar]);
+        count = std::ssize(seen[scalar->id].second);
       break;
     }
-    for (auto& [scalar, values] : seen) {
+    for (auto& [scalar, values] : seen | std::views::values) {
       if (const std::optional<Scalar> value = simulation.value_of(scalar))
         values.insert(value->bits);
     }
