@@ -40,7 +40,7 @@ codegen::LoweredProgram lower_module(bytecode::Module& module, const CpuTarget& 
   const auto show = [&](std::string_view name) {
     if (!observer) return;
     verify(function);
-    observer(std::format("{}-{}.txt", step++, name), to_text(function));
+    observer(std::format("{:02}-{}.txt", step++, name), to_text(function));
   };
   show("import");
   for (const Pass& pass : pipeline) {
