@@ -47,7 +47,7 @@ gtest_discover_tests(pjrun_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
                      PROPERTIES TIMEOUT 300 ENVIRONMENT "RC_PARAMS=seed=1 max_success=${property_cases}")
 
 add_executable(pjrun_conformance conformance/main.cpp conformance/rules.cpp)
-target_link_libraries(pjrun_conformance PRIVATE pjrun_core)
+target_link_libraries(pjrun_conformance PRIVATE pjrun_core pjrun_own_libstdcxx)
 add_dependencies(pjrun_conformance pjrun_worker)
 
 add_executable(pjrun_device_tests gpu/device_test.cpp)

@@ -20,8 +20,4 @@ def restore_precision():
 @pytest.mark.parametrize("name", catalogue.BY_NAME)
 def test_matches_jax(pjrun, name):
     function, args = catalogue.build(name)
-    engine = pjrun.check(export(function, *args), args, jax.jit(function)(*args))
-    is_small = catalogue.BY_NAME[name] in catalogue.GROUPS["control"] + catalogue.GROUPS["other"]
-    assert engine == "direct" or not is_small or name == "md", (
-        "with many cores, md is shared among them"
-    )
+    assert pjrun.check(export(function, *args), args, jax.jit(function)(*args)) == "direct"

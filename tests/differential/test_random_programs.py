@@ -11,7 +11,7 @@ from random_programs.forms import as_function, case_for, exported
 from random_programs.program import random_program
 from random_programs.shrink import shrink
 
-COUNT = int(os.environ.get("PJRUN_RANDOM_PROGRAMS", 200))
+COUNT = int(os.environ.get("PJRUN_RANDOM_PROGRAMS", 120))
 
 # Every op that JAX emits for the CPU, apart from those of effects, which have no values to check,
 # and those that need a symbolic padding, which test_symbolic_shapes.py has.

@@ -1,17 +1,28 @@
 #include "stablehlo/rewrite/denormals.h"
 
-#include "array/element_traits.h"
+#include <cfloat>
+
 #include "stablehlo/rewrite/tensor_ops.h"
 
 namespace pjrun::bytecode {
+namespace {
+
+/// On the bits, since LLVM takes denormals for ordinary numbers and would undo any arithmetic.
+Tensor flushed(const Tensor& x) {
+  const bool is_wide = x.element() == ElementType::float64;
+  const Tensor bits = bitcast(x, is_wide ? ElementType::int64 : ElementType::int32);
+  const Tensor zero = bitcast(bits & (is_wide ? -0x1p63 : -0x1p31), x.element());
+  return where(abs(x) < (is_wide ? DBL_MIN : FLT_MIN), zero, x);
+}
+
+}  // namespace
 
 std::optional<Tensors> flush_before_atan2(Graph& graph, Op& op) {
   if (!op.is("atan2_v1")) return std::nullopt;
-  Tensors operands = graph.tensors(op.operands);
-  if (traits(operands.at(0).element()).kind != ElementKind::real) return std::nullopt;
-  // A denormal compares equal to zero, and the product keeps its sign.
-  for (Tensor& x : operands) x = where(equal(x, 0), x * 0, x);
-  return Tensors{binary("atan2_v1", operands[0], operands.at(1))};
+  const Tensor y(graph, op.operands.at(0));
+  if (y.element() != ElementType::float32 && y.element() != ElementType::float64)
+    return std::nullopt;
+  return Tensors{binary("atan2_v1", flushed(y), flushed({graph, op.operands.at(1)}))};
 }
 
 }  // namespace pjrun::bytecode
