@@ -113,8 +113,10 @@ def measure(folder: pathlib.Path, families: list[str], rounds: int, seconds: flo
         }
         timing = turns[0][key] | runner.facts | medians
         best[key[0]] = min(timing, best.get(key[0], timing), key=lambda one: one["p50_us"])
-    inspected = Pjrun.command("inspect", folder / "model.jaxexport", "--engine", "pjrt")
-    best["code"] = inspected["executable"]
+    if catalogue.BY_NAME[folder.name] in catalogue.GROUPS["large"]:
+        # XLA counts the arithmetic and the bytes.
+        inspected = Pjrun.command("inspect", folder / "model.jaxexport", "--engine", "pjrt")
+        best["code"] = inspected["executable"]
     return best
 
 
@@ -171,7 +173,7 @@ def main() -> None:
         os.environ["PJRUN_CACHE_DIR"] = cache
         # JAX's warm start must not include compiling its Python.
         os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
-        results: Timing = {"programs": {}}
+        results: Timing = {"programs": {}, "peers": options.peers}
         for name in options.programs:
             folder = options.output / name
             subprocess.run(

@@ -40,22 +40,20 @@ def members(results: Results, group: str) -> dict[str, Results]:
     return {name: results["programs"][name] for name in names if name in results["programs"]}
 
 
-def speed_table(programs: dict[str, Results]) -> str:
+def speed_table(programs: dict[str, Results], peers: list[str]) -> str:
     header = [
         "Program",
-        "Engine",
         "pjrun",
         "p99",
-        *RIVALS,
-        "PJRT engine",
+        *(peer.replace("pjrun-pjrt", "PJRT engine") for peer in peers),
         "vs JAX",
         "vs best",
         "Compile, s",
         "JAX's",
     ]
     rows = [
-        [name, t["pjrun"]["engine"], cell(t, "pjrun", "p50_us"), cell(t, "pjrun", "p99_us"),
-         *(cell(t, peer, "p50_us") for peer in [*RIVALS, "pjrun-pjrt"]),
+        [name, cell(t, "pjrun", "p50_us"), cell(t, "pjrun", "p99_us"),
+         *(cell(t, peer, "p50_us") for peer in peers),
          f"{number(speedup(t, ['JAX']))}x", f"{number(speedup(t, RIVALS))}x",
          cell(t, "pjrun", "compile_s"), cell(t, "JAX", "compile_s")]
         for name, t in programs.items()
@@ -89,7 +87,11 @@ def peak_table(results: Results) -> str:
 
 
 def tables(results: Results) -> str:
-    parts = [speed_table(programs) for group in GROUPS if (programs := members(results, group))]
+    parts = [
+        speed_table(programs, results["peers"])
+        for group in GROUPS
+        if (programs := members(results, group))
+    ]
     parts.append(peak_table(results))
     if interfaces := results["interfaces"]:
         rows = [[name, *map(number, figures.values())] for name, figures in interfaces.items()]
