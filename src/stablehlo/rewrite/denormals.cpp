@@ -17,12 +17,13 @@ Tensor flushed(const Tensor& x) {
 
 }  // namespace
 
-std::optional<Tensors> flush_before_atan2(Graph& graph, Op& op) {
-  if (!op.is("atan2_v1")) return std::nullopt;
-  const Tensor y(graph, op.operands.at(0));
-  if (y.element() != ElementType::float32 && y.element() != ElementType::float64)
+std::optional<Tensors> flush_before_library_call(Graph& graph, Op& op) {
+  if (!op.is("atan2_v1") && !op.is("power_v1")) return std::nullopt;
+  const Tensor first(graph, op.operands.at(0));
+  if (first.element() != ElementType::float32 && first.element() != ElementType::float64)
     return std::nullopt;
-  return Tensors{binary("atan2_v1", flushed(y), flushed({graph, op.operands.at(1)}))};
+  return Tensors{binary(op.is("atan2_v1") ? "atan2_v1" : "power_v1", flushed(first),
+                        flushed({graph, op.operands.at(1)}))};
 }
 
 }  // namespace pjrun::bytecode

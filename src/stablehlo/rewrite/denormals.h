@@ -4,8 +4,8 @@
 
 namespace pjrun::bytecode {
 
-/// Makes atan2's denormal operands zeros. The CPU plugin calls the C library for it, whose own
-/// tests on the bits disagree with arithmetic that flushes denormals.
-std::optional<Tensors> flush_before_atan2(Graph& graph, Op& op);
+/// Makes the denormal operands of atan2 and power zeros. The CPU plugin calls the C library for
+/// them, whose own tests on the bits disagree with arithmetic that flushes denormals.
+std::optional<Tensors> flush_before_library_call(Graph& graph, Op& op);
 
 }  // namespace pjrun::bytecode

@@ -12,7 +12,7 @@ namespace pjrun::bytecode {
 
 void rewrite_for_cpu_plugin(Module& module, bool is_sharded) {
   rewrite_ops(module, drop_idle_bitcast);
-  rewrite_ops(module, flush_before_atan2);
+  rewrite_ops(module, flush_before_library_call);
   rewrite_ops(module, split_complex_matmul);
   rewrite_ops(module, sum_narrow_matmul);
   rewrite_ops(module, split_long_window);
