@@ -105,7 +105,7 @@ def tables(results: Results) -> str:
 
 def chart(results: Results) -> str:
     """Bars of pjrun's speed over JAX's and over the best peer's, on a logarithmic axis."""
-    origin, per_decade, row_height, top = 290, 195, 22, 46
+    origin, per_decade, row_height, top = 260, 195, 22, 46
     programs = results["programs"]
     bottom = top + row_height * len(programs)
     shapes = []
@@ -125,7 +125,8 @@ def chart(results: Results) -> str:
         ("times JAX's speed", ["JAX"], "#2563eb"),
         ("times the best peer's", RIVALS, "#93c5fd"),
     ]
-    for place, (label, over, colour) in enumerate(series):
+    has_other_peers = any(peer in RIVALS[1:] for peer in results["peers"])
+    for place, (label, over, colour) in enumerate(series[: 1 + has_other_peers]):
         bar(origin + 170 * place, 14, 12, 12, colour)
         text(origin + 170 * place + 18, 25, label)
         for row, timings in enumerate(programs.values()):
@@ -137,7 +138,7 @@ def chart(results: Results) -> str:
                     origin + per_decade * math.log10(max(ratio, 1)) + 6, y + 12, f"{number(ratio)}x"
                 )
     for row, name in enumerate(programs):
-        text(140, top + row * row_height + 13, name, "end")
+        text(175, top + row * row_height + 13, name, "end")
     size = f'width="760" height="{bottom + 28}"'
     head = (
         f'<svg xmlns="http://www.w3.org/2000/svg" {size} font-family="sans-serif" font-size="12">'
