@@ -40,14 +40,10 @@ def check_command(prefix):
     assert str(prefix) in run(prefix / "bin/pjrun", "devices", "--json")
 
 
-def configure_consumer(*options):
+def check_consumer(*options):
     shutil.copytree(ROOT / "tests/packaging/consumer", "consumer")
     shutil.copy(ROOT / "examples/quadrotor/main.cpp", "consumer")
     run("cmake", "-G", "Ninja", "-S", "consumer", "-B", "consumer/build", *options)
-
-
-def check_consumer(*options):
-    configure_consumer(*options)
     run("cmake", "--build", "consumer/build", "--target", "quadrotor", "--parallel", os.cpu_count())
     assert "on the direct engine" in run("consumer/build/quadrotor", ROOT / "examples/quadrotor")
 
@@ -104,8 +100,4 @@ def test_fetch_content(tmp_path):
     for words in [["init", "--quiet"], ["add", "."], ["commit", "--message", "All"]]:
         run(*git, *words)
     commit = run(*git, "rev-parse", "HEAD").strip()
-    configure_consumer(f"-DFROM_GIT=file://{tmp_path}/source", f"-DCOMMIT={commit}", CPU_WHEEL)
-    # The wheel's test builds pjrun. Here it is enough that its headers and targets are found.
-    run("ninja", "-C", "consumer/build", "CMakeFiles/quadrotor.dir/main.cpp.o")
-    commands = run("ninja", "-C", "consumer/build", "-t", "commands", "quadrotor")
-    assert "libpjrun.so" in commands and "pjrun-worker" in commands
+    check_consumer(f"-DFROM_GIT=file://{tmp_path}/source", f"-DCOMMIT={commit}", CPU_WHEEL)
