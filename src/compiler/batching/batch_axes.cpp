@@ -54,8 +54,7 @@ class Dimensions {
     const auto number = [&](const Values& values) {
       for (const Value value : values) {
         first_axis_[value->id] = std::exchange(axis_count_, axis_count_ + value->rank());
-        if (!value->is(Opcode::view) && !value->is(Opcode::constant) && !value->is(Opcode::iota))
-          values_.push_back(value);
+        if (!is_rewritten_by_readers(value)) values_.push_back(value);
       }
     };
     number(function.body.arguments);
@@ -110,7 +109,7 @@ class Dimensions {
     const auto join = [&](Read read) {
       read = in_source(read);
       // One constant may serve several dimensions.
-      if (read.axis >= 0 && !read.value->is(Opcode::constant) && !read.value->is(Opcode::iota))
+      if (read.axis >= 0 && !is_rewritten_by_readers(read.value))
         sets_.join(set_of(op.results[index], axis), set_of(read.value, read.axis));
     };
     for (const Region& region : op.regions) join({region.results[index], axis});
@@ -157,7 +156,6 @@ std::optional<Reads> reads_along(const Op& op, std::int64_t axis) {
     case Opcode::concatenate:
       return axis == op.axis ? std::nullopt : std::optional(all_along(op.operands, axis));
     case Opcode::reshape: return reads_of_reshape(op.operands[0], op.result()->shape(), axis);
-    case Opcode::view:
     case Opcode::gather: return reads_of_gather(op, axis);
     case Opcode::scatter: return reads_of_scatter(op, axis);
     case Opcode::reduce: {

@@ -128,13 +128,12 @@ Costs CostModel::of_moving(std::int64_t elements, bool transposes) {
 bool CostModel::should_map(const Costs& costs) const {
   if (target_.lanes != LaneUse::if_faster)
     return target_.lanes == LaneUse::always && costs.code > 0;
-  const double vectors = static_cast<double>(axes_.size) * 4 / target_.vector_bytes;
-  return costs.plain > least_gain * costs.mapped && costs.plain * vectors >= least_mapped_cost;
+  return costs.plain > least_gain * costs.mapped &&
+         costs.plain * vector_count() >= least_mapped_cost;
 }
 
 bool CostModel::is_long(const Costs& costs) const {
-  return costs.mapped * static_cast<double>(axes_.size) * 4 / target_.vector_bytes >=
-         least_shared_cost;
+  return costs.mapped * vector_count() >= least_shared_cost;
 }
 
 int CostModel::lanes_for(const Costs& costs) const {

@@ -35,6 +35,8 @@ class CostModel {
   int lanes_for(const Costs& costs) const;
 
  private:
+  /// That the whole batch fills, in float32.
+  double vector_count() const { return static_cast<double>(axes_.size) * 4 / target_.vector_bytes; }
   double waste_in(const ir::Op& op) const;
 
   const BatchAxes& axes_;

@@ -1,5 +1,6 @@
 #include "compiler/batching/entry_function.h"
 
+#include <algorithm>
 #include <map>
 #include <ranges>
 
@@ -38,7 +39,7 @@ std::optional<std::string> common_entry(Value constant, std::int64_t axis) {
 
 class EntryWriter {
  public:
-  EntryWriter(const Stage& stage, const BatchAxes& axes, EntryFunction& written)
+  EntryWriter(const Stage& stage, const BatchAxes& axes, MappedFunction& written)
       : axes_(axes), inputs_(written.inputs), builder_(written.function) {
     for (const Op* op : stage.mapped) write(*op);
     written.function.body.results = entries_of(stage.outputs, stage.outputs);
@@ -99,12 +100,12 @@ class EntryWriter {
 
   Values write_region(const Op& owner, const Region& region) {
     const Value tests = owner.opcode == Opcode::loop ? tests_of_entries(owner, axes_) : nullptr;
+    const Value whole_test = tests != nullptr ? test_of(owner).operands[0] : nullptr;
     for (const Op* op : region.ops) {
       if (op->opcode == Opcode::continue_if) {
         builder_.continue_if(
             entry_of(tests != nullptr ? Read{tests, 0} : Read{op->operands[0], shared_by_all}));
-      } else if (!is_rewritten_by_readers(*op) &&
-                 (tests == nullptr || op->results != Values{test_of(owner)})) {
+      } else if (!is_rewritten_by_readers(*op) && !std::ranges::contains(op->results, whole_test)) {
         write(*op);
       }
     }
@@ -151,8 +152,8 @@ class EntryWriter {
 
 }  // namespace
 
-EntryFunction write_entry_function(const Stage& stage, const BatchAxes& axes) {
-  EntryFunction written;
+MappedFunction write_entry_function(const Stage& stage, const BatchAxes& axes) {
+  MappedFunction written;
   const EntryWriter writer(stage, axes, written);
   return written;
 }

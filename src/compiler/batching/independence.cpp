@@ -33,7 +33,7 @@ class RegionReads {
     inside_.insert_range(region.arguments);
     const Value tests = owner.opcode == Opcode::loop ? tests_of_entries(owner, axes_) : nullptr;
     // The answer for the whole batch is not there for any other reader.
-    if (tests != nullptr) whole_test_ = test_of(owner);
+    if (tests != nullptr) whole_test_ = test_of(owner).operands[0];
     for (const Op* op : region.ops) {
       if (!is_independent_) return;
       if (op->opcode == Opcode::continue_if) {
@@ -70,12 +70,8 @@ class RegionReads {
 
 }  // namespace
 
-Value test_of(const Op& loop) {
-  return (*std::ranges::find(loop.regions[0].ops, Opcode::continue_if, &Op::opcode))->operands[0];
-}
-
 Value tests_of_entries(const Op& loop, const BatchAxes& axes) {
-  const Value test = test_of(loop);
+  const Value test = test_of(loop).operands[0];
   if (!test->is(Opcode::reduce)) return nullptr;
   const Op& any = *test->definition;
   const Value tests = any.operands[0];

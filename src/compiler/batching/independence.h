@@ -8,16 +8,8 @@ namespace pjrun::batching {
 /// entry of its operands and from what all share. Otherwise nothing.
 std::optional<Reads> independent_reads(const ir::Op& op, const BatchAxes& axes);
 
-ir::Value test_of(const ir::Op& loop);
-
 /// A loop under vmap runs while any entry passes its test, and leaves the other entries as they
 /// are. For such a loop, this gives the flags of those tests. Otherwise null.
 ir::Value tests_of_entries(const ir::Op& loop, const BatchAxes& axes);
-
-/// Whether it has no code of its own, and so is written again wherever it is read.
-inline bool is_rewritten_by_readers(const ir::Op& op) {
-  return op.opcode == ir::Opcode::view || op.opcode == ir::Opcode::constant ||
-         op.opcode == ir::Opcode::iota;
-}
 
 }  // namespace pjrun::batching

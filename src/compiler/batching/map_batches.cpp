@@ -37,9 +37,7 @@ class StageWriter {
 
  private:
   Value translated(Value old) {
-    const bool is_rewritten =
-        old->definition != nullptr && is_rewritten_by_readers(*old->definition);
-    return is_rewritten ? copy(*old->definition)[0] : new_values_[old->id];
+    return is_rewritten_by_readers(old) ? copy(*old->definition)[0] : new_values_[old->id];
   }
 
   Values translated(const Values& old) {

@@ -152,23 +152,25 @@ class Lowering {
     builder_.call(std::string(name), std::move(arguments));
   }
 
-  void write_custom_call(const ir::Op& op) {
+  /// To its operands, and then its results.
+  std::vector<lir::Id> pointers_of(const ir::Op& op) {
     std::vector<lir::Id> pointers;
     for (const ir::Values* values : {&op.operands, &op.results}) {
-      for (const ir::Value value : *values) pointers.push_back(pointer_to({value}));
+      for (const ir::Value value : *values) pointers.push_back(pointer_to({source_of(value)}));
     }
+    return pointers;
+  }
+
+  void write_custom_call(const ir::Op& op) {
     call_runtime(custom_call_symbol,
-                 {builder_.index(std::ssize(program_.call_sites)), table_of(pointers)});
+                 {builder_.index(std::ssize(program_.call_sites)), table_of(pointers_of(op))});
     program_.call_sites.push_back(op.call->site);
   }
 
   void write_map(const ir::Op& op) {
     const Callee kernel =
         write_block_kernel(op, Lowering(op.batch->function, program_).finish(), program_);
-    std::vector<lir::Id> pointers;
-    for (const ir::Values* values : {&op.operands, &op.results}) {
-      for (const ir::Value value : *values) pointers.push_back(pointer_to({source_of(value)}));
-    }
+    const std::vector<lir::Id> pointers = pointers_of(op);
     const std::int64_t blocks = (op.batch->size + op.batch->lanes - 1) / op.batch->lanes;
     const lir::Id constants = builder_.parameter(constants_parameter);
     if (has_runtime_ && op.batch->is_long) {

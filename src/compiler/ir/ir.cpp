@@ -22,6 +22,10 @@ std::vector<Type> types_of(std::span<const Value> values) {
   return values | std::views::transform(&ValueNode::type) | std::ranges::to<std::vector>();
 }
 
+const Op& test_of(const Op& loop) {
+  return **std::ranges::find(loop.regions[0].ops, Opcode::continue_if, &Op::opcode);
+}
+
 Value underlying(Value value) {
   while (value->is(Opcode::view) || value->is(Opcode::reshape))
     value = value->definition->operands[0];

@@ -213,6 +213,9 @@ List without(List list, std::int64_t index) {
 
 std::vector<Type> types_of(std::span<const Value> values);
 
+/// The `continue_if` of a loop.
+const Op& test_of(const Op& loop);
+
 /// What a view looks at, or else the value itself. No view looks at another.
 inline Value source_of(Value value) {
   return value->is(Opcode::view) ? value->definition->operands[0] : value;

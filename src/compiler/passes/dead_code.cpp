@@ -57,7 +57,7 @@ class DeadCodeRemover {
   void need(const Op& op) {
     if (!live_ops_.insert(&op).second) return;
     if (op.opcode != Opcode::loop) return need(op.operands);
-    need(**std::ranges::find(op.regions[0].ops, Opcode::continue_if, &Op::opcode));
+    need(test_of(op));
   }
 
   void follow(Value value) {
