@@ -220,6 +220,20 @@ def test_unrolling_leaves_the_code_small(pjrun, shape, steps, most_bytes):
     assert 0 < report["executable"]["code_bytes"] < most_bytes
 
 
+@pytest.mark.parametrize("repeats", [(5000, 1000), (70_000, 3000)])
+def test_a_huge_tiling_is_not_stored(pjrun, repeats):
+    def function(x, rows):
+        tiled = jnp.tile(x, repeats)
+        return tiled[7::1001, -40:], tiled[rows, rows + 5]
+
+    args = [*samples([(5, 3)]), np.int32([0, 2994, 17, 1234])]
+    rows = np.arange(5 * repeats[0])[7::1001, None]
+    expected = args[0][rows % 5, np.arange(-40, 0) % 3], args[0][args[1] % 5, (args[1] + 5) % 3]
+    pjrun.check(export(function, *args), args, expected, "--engine", "direct")
+    report = json.loads(pjrun.command("inspect", "model", "--engine", "direct", "--json").stdout)
+    assert report["executable"]["scratch_bytes"] < 1 << 20
+
+
 @pytest.mark.parametrize("options", [[], ["--onednn"]])
 def test_a_products_flops_are_counted_once(pjrun, options):
     (pjrun.folder / "model").write_bytes(

@@ -57,6 +57,15 @@ def broadcast(draw, a, b):
     return jnp.broadcast_to(a, [min(draw.size(), 4) if size == 1 else size for size in a.shape])
 
 
+@step(weight=0.1, differentiable=False)
+def part_of_a_huge_tiling(draw, a, b):
+    """Of more than the 64 MiB that pjrun would store."""
+    a = filled(real(a))
+    tiled = jnp.tile(a.ravel(), (1 << 26) // a.nbytes + 1)
+    start = draw.integer(0, tiled.size - 3 * a.size)
+    return lax.slice(tiled, [start], [start + 3 * a.size], [3]).reshape(a.shape)
+
+
 def part_of(draw, size):
     """Mostly large, so that programs do not dwindle to nothing."""
     return size if draw.chance(0.4) else draw.integer(min(size, int(draw.chance(0.95))), size)

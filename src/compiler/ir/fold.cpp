@@ -9,6 +9,8 @@ namespace {
 
 using Folded = std::optional<Value>;
 
+constexpr std::int64_t fewest_bytes_left_unstored = 1 << 26;
+
 void shorten_uniform_literal(Op& op, const Type& result) {
   const std::string_view bytes = op.literal.view();
   const std::size_t size = byte_size(result.element);
@@ -99,6 +101,38 @@ Folded fold_view(Builder& builder, const Op& op, const Type& result) {
   return source->is(Opcode::concatenate) ? view_of_one_part(builder, op, result.shape) : Folded();
 }
 
+/// A reshape must be stored, so one that would make a huge array of a broadcast, as `jnp.tile`
+/// does, becomes a gather. That is slower, but is computed only where it is read.
+Folded gather_from_broadcast(Builder& builder, Value source, const Type& result) {
+  if (result.bytes() < fewest_bytes_left_unstored ||
+      4 * source_of(source)->count() > result.count())
+    return std::nullopt;
+  const Type index = {result.count() > INT32_MAX ? ElementType::int64 : ElementType::int32,
+                      result.shape};
+  const auto with_number = [&](ScalarOp op, Value x, std::int64_t number) {
+    return builder.apply(op,
+                         {x, builder.splat(index.shape, Scalar::integer(index.element, number))});
+  };
+  Value position = builder.splat(index.shape, {index.element, 0});
+  for (const auto [axis, stride] : std::views::enumerate(row_major_strides(result.shape))) {
+    position = builder.apply(
+        ScalarOp::add,
+        {position, with_number(ScalarOp::multiply, builder.iota(index, axis), stride)});
+  }
+  Op gather = {.opcode = Opcode::gather,
+               .operands = {source},
+               .map = IndexMap(source->rank(), {0, Shape(result.shape.size())})};
+  const Shape moves = positions_in_source(source).strides;
+  for (const auto [axis, stride] : std::views::enumerate(row_major_strides(source->shape()))) {
+    if (moves[axis] == 0) continue;
+    gather.operands.push_back(with_number(ScalarOp::remainder,
+                                          with_number(ScalarOp::divide, position, stride),
+                                          source->shape()[axis]));
+    gather.offset_axes.push_back(axis);
+  }
+  return builder.add(std::move(gather), {result})[0];
+}
+
 Folded fold_reshape(Builder& builder, const Op& op, const Type& result) {
   const Value source = op.operands[0];
   const Op* inner = source->definition;
@@ -107,7 +141,8 @@ Folded fold_reshape(Builder& builder, const Op& op, const Type& result) {
        keeps_order(inner->map, inner->operands[0]->shape(), source->shape())))
     return builder.reshape(inner->operands[0], result.shape);
   const std::optional<IndexMap> map = map_of_reshape(source->shape(), result.shape);
-  return map ? builder.view(source, result.shape, *map) : Folded();
+  return map ? builder.view(source, result.shape, *map)
+             : gather_from_broadcast(builder, source, result);
 }
 
 Folded fold_concatenation(Builder& builder, Op& op, const Type& result) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <ranges>
+#include <unordered_set>
 
 #include "compiler/passes/passes.h"
 #include "support/disjoint_sets.h"
@@ -34,6 +35,7 @@ constexpr std::array<UnrollingLimits, 3> unrolling_levels_in_lanes = {
 constexpr std::int64_t unrolling_budget = 12'000;
 // Each of these elements needs an address of its own.
 constexpr std::int64_t most_scattered_elements = 16;
+constexpr std::int64_t fewest_huge_elements = 1 << 14;
 
 /// Elementwise ops that feed one another, and so could be one loop.
 class Chains {
@@ -84,12 +86,20 @@ class UnrollingChooser {
       : chains_(chains), limits_(limits), target_(target) {}
 
   void choose(const Region& region) {
+    std::unordered_set<Value> huge_and_fusable;
+    const auto is_huge_and_fusable = [&](Value x) {
+      return huge_and_fusable.contains(source_of(x));
+    };
     for (Op* op : region.ops) {
-      if (op->regions.empty()) {
-        choose(*op);
-      } else {
+      if (!op->regions.empty()) {
         choose_around_regions(*op);
+        continue;
       }
+      // A loop nest can compute just the elements that it reads. Unrolled code needs all stored.
+      choose(*op, /*may_unroll=*/std::ranges::none_of(op->operands, is_huge_and_fusable));
+      if ((op->opcode == Opcode::elementwise || op->opcode == Opcode::gather) &&
+          op->result()->count() >= fewest_huge_elements)
+        huge_and_fusable.insert(op->result());
     }
   }
 
@@ -154,11 +164,11 @@ class UnrollingChooser {
     return target->count() <= most && std::ranges::all_of(op.offsets(), is_constant);
   }
 
-  void choose(Op& op) {
+  void choose(Op& op, bool may_unroll) {
     if (op.opcode == Opcode::constant || op.opcode == Opcode::iota || op.opcode == Opcode::view ||
         op.opcode == Opcode::continue_if)
       return;
-    op.is_unrolled = op.opcode < Opcode::custom_call && should_unroll(op);
+    op.is_unrolled = may_unroll && op.opcode < Opcode::custom_call && should_unroll(op);
     const bool in_registers =
         op.is_unrolled && (op.opcode != Opcode::scatter || scatters_in_registers(op));
     for (const Value result : op.results) result->home = home_for(in_registers);
