@@ -115,3 +115,27 @@ def test_an_infinite_weight(pjrun, name, dtype):
     args = [np.ones((1, *[5] * rank, channels), dtype), weights]
     with jax.enable_x64():
         pjrun.check_everywhere(convolve, args)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("shape", [(3000, 9), (3000, 18), (200, 131)])
+def test_extremes_and_their_places(pjrun, shape, dtype):
+    about = np.finfo(dtype)
+    pool = np.array([*special_values(dtype), -np.nan, 1 + about.eps, -1 - about.eps], dtype)
+    pool = pool[~((0 < abs(pool)) & (abs(pool) < about.tiny))]
+    rng = np.random.default_rng(0)
+    # Each row has three values, so that there are ties and each value is sometimes the extreme.
+    x = np.stack([rng.choice(rng.choice(pool, 3), shape[1]) for _ in range(shape[0])])
+
+    def function(rows, columns):
+        ops = [jnp.max, jnp.min, jnp.argmax, jnp.argmin]
+        return [[f(rows, 1) for f in ops], [f(columns, 0) for f in ops]]
+
+    args = [x, x.T.copy()]
+    with jax.enable_x64():
+        found = pjrun.results(export(function, *args), args, "--engine", "direct")
+        np.testing.assert_equal(found, jax.tree.map(np.asarray, sum(jax.jit(function)(*args), [])))
+    # JAX orders the two zeros only in a short reduction, and pjrun always does.
+    for greatest, least in [found[:2], found[4:6]]:
+        assert (np.signbit(greatest) == np.signbit(x).all(1))[greatest == 0].all()
+        assert (np.signbit(least) == np.signbit(x).any(1))[least == 0].all()

@@ -1,6 +1,7 @@
 #include "compiler/codegen/kernel.h"
 
 #include <algorithm>
+#include <array>
 #include <ranges>
 
 #include "compiler/codegen/tile.h"
@@ -19,6 +20,17 @@ constexpr std::int64_t steps_in_a_partial_sum = 256;
 constexpr std::int64_t most_unrolled_nodes = 200;
 // With fewer independent accumulators than this, the processor waits for each in turn.
 constexpr std::int64_t fewest_accumulators = 4;
+
+struct BitOrder {
+  ScalarOp op;
+  ElementType type;
+};
+
+// One of these finds the greatest float: the first if it is positive or a positive NaN, the second
+// if it is negative, and the third if it is a negative NaN.
+constexpr std::array<BitOrder, 3> bit_orders = {{{ScalarOp::maximum, ElementType::int32},
+                                                 {ScalarOp::minimum, ElementType::uint32},
+                                                 {ScalarOp::maximum, ElementType::uint32}}};
 
 Ids buffers_of(const LoopNest& nest, const Schedule& schedule, lir::Builder& builder) {
   Ids buffers;
@@ -71,6 +83,7 @@ class KernelWriter {
   Id times(Id index, std::int64_t factor) {
     return builder_.apply(ScalarOp::multiply, {index, builder_.index(factor)});
   }
+  Id bitcast(Id x, ElementType type) { return builder_.apply(ScalarOp::bitcast, {x}, type); }
   Id plus(Id a, Id b) { return builder_.apply(ScalarOp::add, {a, b}); }
 
   void write_kept_loops(std::size_t axis, const std::vector<Cell>& cells) {
@@ -119,7 +132,7 @@ class KernelWriter {
   void write_reduction() {
     const Ids initial = tile_.compute(initial_, {0, 0, 1});
     Accumulators totals = starting_from(has_lanes_to_combine() ? Ids{identity()} : initial);
-    reduce_from(0, totals);
+    schedule_.compares_bits ? reduce_by_bits(totals) : reduce_from(0, totals);
     if (!has_lanes_to_combine()) {
       for (const auto& [cell, values] : std::views::zip(cells_, totals))
         store(cell, values, schedule_.vector_axis);
@@ -137,6 +150,19 @@ class KernelWriter {
           schedule_.row_axis);
   }
 
+  void reduce_by_bits(Accumulators& totals) {
+    for (Ids& total : totals) {
+      const Id start = total[0];
+      total.clear();
+      for (const BitOrder order : bit_orders) total.push_back(bitcast(start, order.type));
+    }
+    reduce_from(0, totals);
+    for (Ids& total : totals) {
+      for (Id& bits : total) bits = bitcast(bits, ElementType::float32);
+      total = {combine(combine(total[0], total[1]), total[2])};
+    }
+  }
+
   void add_term(const Cell& cell, Ids& accumulators) {
     const Ids values = tile_.compute(values_, cell, accumulators);
     if (!nest_.combine) {
@@ -150,7 +176,12 @@ class KernelWriter {
       for (int lane = 0; lane < cell.lanes; ++lane) lanes[lane] = {term, lane};
       term = assemble(builder_, lanes);
     }
-    accumulators[0] = builder_.accumulate(*nest_.combine, accumulators[0], term);
+    if (!schedule_.compares_bits) {
+      accumulators[0] = builder_.accumulate(*nest_.combine, accumulators[0], term);
+      return;
+    }
+    for (auto&& [extreme, order] : std::views::zip(accumulators, bit_orders))
+      extreme = builder_.apply(order.op, {extreme, bitcast(term, order.type)});
   }
 
   std::int64_t step_size(std::size_t axis) const {
@@ -197,8 +228,8 @@ class KernelWriter {
       reduce_from(level + 1, now);
     };
     if (const std::int64_t chains = fewest_accumulators / std::ssize(cells_);
-        chains > 1 && nest_.combine && !has_lanes_to_combine() && inner == 1 &&
-        count >= 2 * chains &&
+        chains > 1 && nest_.combine && !schedule_.compares_bits && !has_lanes_to_combine() &&
+        inner == 1 && count >= 2 * chains &&
         chains * std::ssize(cells_) * std::ssize(nest_.nodes) <= most_unrolled_nodes)
       return take_turns(chains, count, totals, step);
     if (count > 1 &&

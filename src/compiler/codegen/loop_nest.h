@@ -63,6 +63,10 @@ struct LoopNest {
 
   std::size_t rank() const { return extents.size(); }
   std::int64_t steps() const { return ir::count_elements(extents); }
+  /// How many steps go into each result.
+  std::int64_t terms() const {
+    return ir::count_elements({extents.begin() + kept_axes, extents.end()});
+  }
   /// For each node, a bit for each axis that its value or its address changes along.
   std::vector<std::uint64_t> varying_axes() const;
   /// Whether it reads what it then overwrites, so that no step may run twice.

@@ -18,6 +18,7 @@ constexpr std::int64_t fewest_parallel_tiles = 16;
 // These keep a tile's code short.
 constexpr double most_tile_cost = 120;
 constexpr double most_transposed_cost = 30;
+constexpr std::int64_t fewest_steps_to_compare_bits = 16;
 constexpr std::int64_t least_reuse_for_packing = 4;
 constexpr std::int64_t most_packed_elements = 1 << 22;
 
@@ -137,8 +138,7 @@ class Scheduler {
 
   /// For one vector along the axis.
   double cost_of_body(std::size_t axis) const {
-    const auto terms = static_cast<double>(
-        ir::count_elements({nest_.extents.begin() + nest_.kept_axes, nest_.extents.end()}));
+    const auto terms = static_cast<double>(nest_.terms());
     double cost = nest_.combine ? 1 : 0;
     for (NodeId id = 0; id < nest_.nodes.size(); ++id)
       cost += cost_of(id, axis) / (nest_.nodes[id].kind == Node::Kind::target ? terms : 1);
@@ -193,9 +193,14 @@ class Scheduler {
   void tile_reduction() {
     const std::size_t axis = schedule_.vector_axis;
     if (axis == no_axis) return;
+    schedule_.compares_bits =
+        nest_.combine == ScalarOp::maximum && target_.is_x86() && !target_.has("avx512vl") &&
+        nest_.nodes[nest_.results[0].value].type == ElementType::float32 &&
+        nest_.terms() >= fewest_steps_to_compare_bits * (is_reduced(axis) ? schedule_.lanes : 1);
+    const std::int64_t registers_each = schedule_.compares_bits ? 3 : std::ssize(nest_.results);
     const std::int64_t accumulators = std::clamp<std::int64_t>(
         static_cast<std::int64_t>(most_tile_cost / cost_of_body(axis)), 1,
-        std::max<std::int64_t>(target_.vector_registers() * 3 / 4 / std::ssize(nest_.results), 1));
+        std::max<std::int64_t>(target_.vector_registers() * 3 / 4 / registers_each, 1));
     const std::int64_t vectors = divide_up(nest_.extents[axis], schedule_.lanes);
     std::size_t& row_axis = schedule_.row_axis = axis_with_most_sharing();
     if (is_reduced(axis)) {

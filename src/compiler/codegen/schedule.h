@@ -19,6 +19,9 @@ struct Schedule {
   int rows = 1;
   /// Whether a load that runs along the rows is read that way, and transposed in registers.
   bool transposes = false;
+  /// Whether a maximum of floats is found among three extremes of their bits, which AVX2 does in
+  /// three instructions for each vector, and not five.
+  bool compares_bits = false;
   /// The axis whose tiles are shared among threads.
   std::size_t parallel_axis = no_axis;
 

@@ -1,19 +1,20 @@
 #include "compiler/expand/argmax.h"
 
 #include <array>
+#include <cmath>
 #include <format>
 #include <limits>
 #include <map>
 #include <set>
 
-#include "stablehlo/rewrite/tensor_ops.h"
+#include "compiler/expand/polynomials.h"
 #include "support/text.h"
 
 namespace pjrun::bytecode {
 namespace {
 
 constexpr std::int64_t shortest_argmax = 8;
-constexpr std::int32_t past_every_index = std::numeric_limits<std::int32_t>::max();
+constexpr std::uint32_t past_every_index = std::numeric_limits<std::uint32_t>::max();
 constexpr std::size_t ops_in_argmax = 10;
 
 /// What a reducer of values and indices returns, as a formula.
@@ -44,7 +45,19 @@ std::string argmax_formula(std::string_view better) {
       better);
 }
 
-std::optional<Tensors> in_two_passes(Graph& graph, const Op& op) {
+/// The greatest float that argmax ranks below x. Denormals rank as zero, and NaN above infinity.
+/// Nothing is below minus infinity, for which it gives NaN.
+Tensor next_below(const Tensor& x) {
+  const Tensor bits = bitcast(x, is_float64(x) ? ElementType::int64 : ElementType::int32);
+  const Tensor next = bitcast(where(x > 0, bits - 1, bits + 1), x.element());
+  const double tiny =
+      is_float64(x) ? std::numeric_limits<double>::min() : std::numeric_limits<float>::min();
+  return where(is_nan(x), HUGE_VAL, where(abs(x) < tiny, -tiny, next));
+}
+
+using Constants = std::map<ValueId, AttributeId>;
+
+std::optional<Tensors> in_two_passes(Graph& graph, const Op& op, const Constants& constants) {
   if (op.regions.at(0).ops.size() != ops_in_argmax) return std::nullopt;
   const Tensors x = graph.tensors(op.operands);
   const Shape axes = Properties(graph.module(), op).integers("dimensions");
@@ -52,21 +65,35 @@ std::optional<Tensors> in_two_passes(Graph& graph, const Op& op) {
   const bool is_maximum = formula == argmax_formula("gt");
   const std::int64_t length = element_count(picked(x[0].shape(), axes));
   if ((!is_maximum && formula != argmax_formula("lt")) || axes.size() != 1 ||
-      length < shortest_argmax || element_count(x[1].shape()) >= past_every_index ||
+      length < shortest_argmax || element_count(x[1].shape()) > INT32_MAX ||
       (x[1].element() != ElementType::int32 && x[1].element() != ElementType::int64))
     return std::nullopt;
 
   const Tensor best = reduce(is_maximum ? "maximum_v1" : "minimum_v1", x[0], axes, x[2]);
-  const Tensor nowhere = graph.full({{}, x[1].element()}, past_every_index);
-  const auto is_best = [](const Tensor& value, const Tensor& wanted) {
-    return equal(value, wanted) | compare(Direction::not_equal, value, value);
+  // With a bound, one comparison finds both a tie and a NaN.
+  const bool has_bound = best.element() == ElementType::float32 || is_float64(best);
+  const Tensor bound = !has_bound ? best : is_maximum ? next_below(best) : -next_below(-best);
+  const auto loses = [&](const Tensor& value, const Tensor& to) {
+    if (has_bound) return is_maximum ? value <= to : value >= to;
+    return !(equal(value, to) | is_nan(value));
   };
-  const Tensor everywhere = broadcast(best, x[0].shape(), without_axes(axes_of(x[0]), axes));
-  const Tensor first =
-      reduce("minimum_v1", where(is_best(x[0], everywhere), x[1], nowhere), axes, nowhere);
-  // The reduction's starting pair takes part too.
-  return Tensors{
-      best, where(is_best(x[2], best) & (equal(first, nowhere) | (x[3] < first)), x[3], first)};
+  const Tensor everywhere = broadcast(bound, x[0].shape(), without_axes(axes_of(x[0]), axes));
+  // A loser's index gets all its bits set, which takes one instruction.
+  const Tensor nowhere = graph.full({{}, ElementType::uint32}, past_every_index);
+  const Tensor places = where(loses(x[0], everywhere), nowhere, convert(x[1], ElementType::uint32));
+  const Tensor place = reduce("minimum_v1", places, axes, nowhere);
+  const Tensor first = convert(place, x[1].element());
+
+  // The reduction's starting pair takes part too, though the one that JAX gives can never win.
+  const auto is = [&](const Tensor& value, double number) {
+    const auto entry = constants.find(value.id());
+    return entry != constants.end() &&
+           cast(tensor_value(graph.module(), entry->second), ElementType::float64)
+                   .values<double>()[0] == number;
+  };
+  if (is(x[2], is_maximum ? -HUGE_VAL : HUGE_VAL) && is(x[3], 0)) return Tensors{best, first};
+  return Tensors{best, where(loses(x[2], bound), first,
+                             where(equal(place, nowhere) | (x[3] < first), x[3], first))};
 }
 
 }  // namespace
@@ -74,11 +101,13 @@ std::optional<Tensors> in_two_passes(Graph& graph, const Op& op) {
 void rewrite_argmax(Module& module) {
   // Only these are known to be less than `past_every_index`.
   std::set<ValueId> counted;
+  Constants constants;
   rewrite_ops(module, [&](Graph& graph, const Op& op) {
+    if (op.is("constant_v1")) constants[op.results.at(0)] = property(module, op, "value");
     if (op.is("iota_v1")) counted.insert(op.results.at(0));
     const bool has_indices =
         op.is("reduce_v1") && op.operands.size() == 4 && counted.contains(op.operands[1]);
-    return has_indices ? in_two_passes(graph, op) : std::nullopt;
+    return has_indices ? in_two_passes(graph, op, constants) : std::nullopt;
   });
 }
 

@@ -9,6 +9,8 @@
 namespace pjrun::lir {
 namespace {
 
+constexpr int fewest_stored_broadcasts = 4;
+
 /// The parameters' types of each function that is named, by its name.
 using Declarations = std::map<std::string, std::string>;
 
@@ -28,11 +30,43 @@ class FunctionPrinter {
       if (function_[id].kind == Kind::variable)
         values_[id] = writer_.value(pointer_type, "alloca {}", llvm_type(function_[id].type));
     });
+    reserve_broadcast_slots();
     print(function_.body);
     writer_.line("ret void");
   }
 
  private:
+  /// The lane of a 32-byte vector that a shuffle repeats throughout.
+  std::optional<std::int64_t> repeated_lane(const Instruction& x) const {
+    if (x.kind != Kind::shuffle || x.operands.size() != 1 || !ir::is_float(x.type.element))
+      return std::nullopt;
+    const Type source = function_[x.operands[0]].type;
+    const std::int64_t lane = std::ranges::max(x.lanes);
+    const auto is_it = [&](std::int64_t other) { return other < 0 || other == lane; };
+    return source.lanes * source.element_bytes() == 32 && std::ranges::all_of(x.lanes, is_it)
+               ? std::optional(lane)
+               : std::nullopt;
+  }
+
+  /// AVX2 repeats a number from memory for free, and one from a register only with a slow shuffle.
+  /// So a vector is stored, if several of its lanes are repeated.
+  void reserve_broadcast_slots() {
+    if (!target_.has("avx2") || target_.has("avx512vl")) return;
+    std::map<Id, int> counts;
+    walk(function_, function_.body, [&](Id id) {
+      const Instruction& x = function_[id];
+      if (repeated_lane(x) > 0 && ++counts[x.operands[0]] == fewest_stored_broadcasts)
+        slots_[x.operands[0]] = writer_.value(pointer_type, "alloca [32 x i8], align 16");
+    });
+  }
+
+  LlvmValue print_splat(Type type, const LlvmValue& scalar) {
+    const LlvmValue one =
+        writer_.value(type, "insertelement {} poison, {}, i32 0", llvm_type(type), scalar.typed());
+    return writer_.value(type, "shufflevector {}, {} poison, <{} x i32> zeroinitializer",
+                         one.typed(), llvm_type(type), type.lanes);
+  }
+
   const LlvmValue& value_of(Id id) {
     const Instruction& x = function_[id];
     if (!values_[id].name.empty()) return values_[id];
@@ -52,6 +86,8 @@ class FunctionPrinter {
       } else if (instruction.kind != Kind::variable) {
         values_[id] = print_value(instruction, operands);
       }
+      if (const auto slot = slots_.find(id); slot != slots_.end())
+        writer_.line("store {}, {}, align 16", values_[id].typed(), slot->second.typed());
     }
   }
 
@@ -108,13 +144,17 @@ class FunctionPrinter {
                           : writer_.value(index_type, "mul {}, {}", operands[1].typed(), x.number);
         return writer_.value(x.type, "getelementptr i8, {}, {}", first.typed(), bytes.typed());
       }
-      case Kind::splat: {
-        const LlvmValue one = writer_.value(x.type, "insertelement {} poison, {}, i32 0",
-                                            llvm_type(x.type), first.typed());
-        return writer_.value(x.type, "shufflevector {}, {} poison, <{} x i32> zeroinitializer",
-                             one.typed(), llvm_type(x.type), x.type.lanes);
+      case Kind::splat: return print_splat(x.type, first);
+      case Kind::shuffle: {
+        const auto slot = slots_.find(x.operands[0]);
+        const std::optional<std::int64_t> lane = repeated_lane(x);
+        if (slot == slots_.end() || !lane) return print_shuffle(x.type, operands, x.lanes);
+        // Unless it is volatile, LLVM turns the load into the shuffle again.
+        const Type scalar = x.type.with_lanes(1);
+        return print_splat(
+            x.type, writer_.value(scalar, "load volatile {}, ptr {}", llvm_type(scalar),
+                                  address(slot->second, *lane * scalar.element_bytes()).name));
       }
-      case Kind::shuffle: return print_shuffle(x.type, operands, x.lanes);
       case Kind::insert:
         return writer_.value(x.type, "insertelement {}, {}, i32 {}", first.typed(),
                              operands[1].typed(), x.number);
@@ -195,6 +235,7 @@ class FunctionPrinter {
   LlvmWriter writer_;
   Declarations& named_;
   std::vector<LlvmValue> values_;
+  std::map<Id, LlvmValue> slots_;
   std::string loop_exit_;
 };
 

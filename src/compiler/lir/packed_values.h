@@ -25,13 +25,13 @@ class PackedValues {
   /// The operand of each member of a pack.
   Pack operands_of(const Pack& pack, std::size_t index) const;
 
+  bool can_load_again(Id value) const;
   /// Loads a pack whose lanes lie in order in memory.
   Id load(const Pack& loads);
 
  private:
   enum class Loadable { no, as_splat, in_order };
 
-  bool can_load_again(Id value) const;
   Loadable loadable(const Pack& values) const;
   std::vector<Lane> lanes_of(const Pack& values);
   Id built_before(const Pack& values) const;

@@ -153,17 +153,23 @@ class Packer {
       if (packs.size() < members.size() && !std::ranges::contains(candidates, packs))
         candidates.push_back(std::move(packs));
     };
-    for (std::size_t i = 0; i < model.operands.size(); ++i) {
-      std::vector<Lane> lanes;
-      for (const Id member : members)
-        lanes.push_back(values_.lane_of(scalars_[member].operands[i]));
-      offer(packs_like(builder_, members, lanes));
-    }
+    const auto offer_like_operands = [&](bool those_in_memory) {
+      for (std::size_t i = 0; i < model.operands.size(); ++i) {
+        if (values_.can_load_again(model.operands[i]) != those_in_memory) continue;
+        std::vector<Lane> lanes;
+        for (const Id member : members)
+          lanes.push_back(values_.lane_of(scalars_[member].operands[i]));
+        offer(packs_like(builder_, members, lanes));
+      }
+    };
+    // The first of equal choices wins, and the lanes that a load happens to have suit no reader.
+    offer_like_operands(/*those_in_memory=*/false);
     const Shape& shape = scalars_.groups[model.member.group];
     for (std::size_t axis = shape.size(); axis-- > 0;) {
       if (shape[axis] > 1) offer(packs_along(scalars_, members, axis, width));
     }
     offer(packs_in_order(members, width));
+    offer_like_operands(/*those_in_memory=*/true);
     return candidates;
   }
 

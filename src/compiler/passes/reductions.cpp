@@ -15,6 +15,8 @@ constexpr std::int64_t most_expanded_terms = 4;
 constexpr std::int64_t fewest_expanded_results = 128;
 
 constexpr std::int64_t fewest_elements_for_blocks = 1 << 17;
+// These are a small part of the work, and are still in the cache.
+constexpr std::int64_t fewest_partial_results_for_blocks = 1 << 19;
 constexpr std::int64_t elements_in_a_block = 1 << 14;
 // The processor prefetches about this many rows at once.
 constexpr std::int64_t fewest_rows_in_a_block = 16;
@@ -74,9 +76,9 @@ struct Blocks {
   std::int64_t length;
 };
 
-std::optional<Blocks> choose_blocks(const Reduction& reduction) {
+std::optional<Blocks> choose_blocks(const Reduction& reduction, std::int64_t fewest_elements) {
   const std::int64_t total = reduction.inputs[0]->count();
-  if (total < fewest_elements_for_blocks) return std::nullopt;
+  if (total < fewest_elements) return std::nullopt;
   const Value largest = std::ranges::max(reduction.inputs, {}, distinct_elements);
   const Shape strides = positions_in_source(largest).strides;
   const auto slowest = std::max_element(strides.begin() + reduction.kept_axes, strides.end());
@@ -95,8 +97,9 @@ std::optional<Blocks> choose_blocks(const Reduction& reduction) {
   return size < 2 * length ? std::nullopt : std::optional(Blocks{axis, length});
 }
 
-Value reduce_in_blocks(Builder& builder, const Reduction& reduction, ScalarOp op) {
-  const std::optional<Blocks> blocks = choose_blocks(reduction);
+Value reduce_in_blocks(Builder& builder, const Reduction& reduction, ScalarOp op,
+                       std::int64_t fewest_elements = fewest_elements_for_blocks) {
+  const std::optional<Blocks> blocks = choose_blocks(reduction, fewest_elements);
   if (!blocks) return reduction.write(builder)[0];
   const auto [axis, length] = *blocks;
   const ElementType element = reduction.inputs[0]->element();
@@ -121,7 +124,7 @@ Value reduce_in_blocks(Builder& builder, const Reduction& reduction, ScalarOp op
                         reduction.initial,
                         reduction.kept_axes,
                         make_combiner(op, element)},
-                       op);
+                       op, fewest_partial_results_for_blocks);
   if (size % length == 0) return total;
   for (Value& input : part.inputs)
     input = builder.slice(input, axis, size - size % length, size % length);

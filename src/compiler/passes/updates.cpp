@@ -11,7 +11,7 @@ namespace {
 
 using namespace ir;
 
-constexpr std::int64_t most_selected_elements = 16;
+constexpr std::int64_t most_selected_elements = 32;
 
 /// Whether it updates one whole slice of its target, at one computed index.
 bool updates_one_slice(const Op& op) {
