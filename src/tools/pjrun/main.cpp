@@ -32,19 +32,18 @@ Attribute parse_flag_value(std::string_view text) {
 
 class Parser {
  public:
-  Parser() {
+  explicit Parser(std::string_view first_word) {
     app_.set_version_flag("--version", std::string("pjrun ") + version());
     app_.require_subcommand(0, 1);
     app_.footer("Example:\n  pjrun run step.jaxexport x.npy u=f32[4]=1,2,3,4 -o out.npz");
-    add_run();
-    add_bench();
-    add_tune();
-    add_inspect();
-    add_compile();
-    add_convert();
-    add_hardware_commands();
-    add_cache();
-    add_completion();
+    // Setting up every command would take a good part of a short run's time.
+    if (first_word == "run") {
+      add_run();
+    } else if (first_word == "inspect") {
+      add_inspect();
+    } else {
+      add_all_commands();
+    }
   }
 
   int execute(int argc, char** argv) {
@@ -61,6 +60,18 @@ class Parser {
 
  private:
   using Action = std::function<void(const CommandLine&)>;
+
+  void add_all_commands() {
+    add_run();
+    add_bench();
+    add_tune();
+    add_inspect();
+    add_compile();
+    add_convert();
+    add_hardware_commands();
+    add_cache();
+    add_completion();
+  }
 
   CLI::App& add_command(const char* name, const char* summary, Action action,
                         std::string_view example, const std::string& notes = "") {
@@ -364,7 +375,7 @@ class Parser {
 
 int main(int argc, char** argv) {
   try {
-    return pjrun::cli::Parser().execute(argc, argv);
+    return pjrun::cli::Parser(argc > 1 ? argv[1] : "").execute(argc, argv);
   } catch (const std::exception&) {
     std::fflush(stdout);
     std::fprintf(stderr, "%s %s\n",
