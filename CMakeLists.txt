@@ -30,7 +30,7 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 # The worker and the CPU plugin, which the library finds relative to itself.
 set(PJRUN_SUPPORT_DIR ${PROJECT_BINARY_DIR}/lib/pjrun)
 
-include(cmake/CompileByFolder.cmake)
+include(cmake/CompileInUnits.cmake)
 include(cmake/CpuPlugin.cmake)
 add_subdirectory(src)
 include(cmake/Install.cmake)

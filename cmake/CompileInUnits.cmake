@@ -1,6 +1,9 @@
-# Compiles each folder's sources as one unit, so that the standard headers are read once for it.
-# That makes a build, and clang-tidy, several times faster. -DCMAKE_UNITY_BUILD=OFF turns it off.
-function(pjrun_compile_by_folder target)
+option(PJRUN_UNIT_PER_FOLDER "Build slower the first time, and faster after a small change" OFF)
+
+# Compiles each layer's sources as one unit, so that the standard library is read and instantiated
+# once for it. That makes a build, and clang-tidy, many times faster. -DCMAKE_UNITY_BUILD=OFF turns
+# it off.
+function(pjrun_compile_in_units target)
   if(NOT DEFINED CMAKE_UNITY_BUILD)
     set_target_properties(${target} PROPERTIES UNITY_BUILD ON)
   endif()
@@ -8,10 +11,20 @@ function(pjrun_compile_by_folder target)
   get_target_property(sources ${target} SOURCES)
   foreach(source IN LISTS sources)
     cmake_path(GET source PARENT_PATH folder)
-    cmake_path(GET folder FILENAME group)
-    # These are too small to pay for a unit each.
-    if(folder MATCHES "/(kernels|engines)/(ffi|lapack|cuda|direct|device|pjrt_host)$")
+    cmake_path(RELATIVE_PATH folder)
+    if(PJRUN_UNIT_PER_FOLDER)
+      cmake_path(GET folder FILENAME group)
+      if(folder MATCHES "^(kernels|engines)/")
+        set(group ${CMAKE_MATCH_1})
+      endif()
+    elseif(folder MATCHES "^compiler/(expand|import|llvm)")
+      set(group compiler_ends)
+    elseif(folder MATCHES "^(compiler|platform|stablehlo|tools)")
       set(group ${CMAKE_MATCH_1})
+    elseif(folder MATCHES "^(bindings|engines|runtime)")
+      set(group runtime)
+    else()
+      set(group base)
     endif()
     set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
   endforeach()

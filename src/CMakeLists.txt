@@ -34,7 +34,7 @@ add_custom_command(
 # statically.
 list(REMOVE_ITEM sources ${compiler_sources})
 add_library(pjrun_core STATIC ${sources} ${schema_headers} ${generated}/build_id.cpp)
-pjrun_compile_by_folder(pjrun_core)
+pjrun_compile_in_units(pjrun_core)
 target_include_directories(pjrun_core PUBLIC ${PROJECT_SOURCE_DIR}/include .)
 target_include_directories(pjrun_core SYSTEM PUBLIC ${generated} PRIVATE ${PJRUN_PMIX_INCLUDE_DIRS})
 target_compile_options(pjrun_core PRIVATE -ffunction-sections -fno-semantic-interposition)
@@ -54,7 +54,7 @@ set_source_files_properties(kernels/matmul_kernel.cpp PROPERTIES COMPILE_OPTIONS
 find_package(LLVM 22.1 REQUIRED CONFIG HINTS /usr/lib/llvm-22)
 llvm_map_components_to_libnames(llvm_libraries irreader nativecodegen transformutils)
 add_library(pjrun_compiler STATIC ${compiler_sources})
-pjrun_compile_by_folder(pjrun_compiler)
+pjrun_compile_in_units(pjrun_compiler)
 target_include_directories(pjrun_compiler SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
 target_link_libraries(pjrun_compiler PUBLIC pjrun_core PRIVATE ${llvm_libraries})
 
@@ -95,8 +95,10 @@ set_target_properties(pjrun_worker PROPERTIES OUTPUT_NAME pjrun-worker
 
 file(GLOB command_sources CONFIGURE_DEPENDS tools/pjrun/*.cpp)
 add_executable(pjrun_command ${command_sources})
-pjrun_compile_by_folder(pjrun_command)
+pjrun_compile_in_units(pjrun_command)
 target_link_libraries(pjrun_command PRIVATE pjrun_core pjrun_own_libstdcxx CLI11::CLI11)
+# Its own code runs once, so a start is quickest when there is least of it to load.
+target_compile_options(pjrun_command PRIVATE $<$<CONFIG:Release>:-Os>)
 set_target_properties(pjrun_command PROPERTIES OUTPUT_NAME pjrun)
 
 foreach(front pjrun pjrun_c pjrun_command)

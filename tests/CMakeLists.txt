@@ -29,7 +29,7 @@ target_include_directories(pjrun_tests PRIVATE .)
 target_link_libraries(pjrun_tests PRIVATE pjrun_compiler Eigen3::Eigen GTest::gmock_main ${PJRUN_RAPIDCHECK})
 # The tests' own speed does not matter, and their compile time does.
 target_compile_options(pjrun_tests PRIVATE -O0)
-set_target_properties(pjrun_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 6)
+set_target_properties(pjrun_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 16)
 target_compile_definitions(pjrun_tests PRIVATE
   FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures"
   COMMAND="$<TARGET_FILE:pjrun_command>"
@@ -49,6 +49,11 @@ gtest_discover_tests(pjrun_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
 add_executable(pjrun_conformance conformance/main.cpp conformance/rules.cpp)
 target_link_libraries(pjrun_conformance PRIVATE pjrun_core pjrun_own_libstdcxx)
 add_dependencies(pjrun_conformance pjrun_worker)
+
+find_package(LLVM 22.1 REQUIRED CONFIG HINTS /usr/lib/llvm-22)
+add_executable(pjrun_arm_worker EXCLUDE_FROM_ALL conformance/arm_worker.cpp)
+target_include_directories(pjrun_arm_worker SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
+target_link_libraries(pjrun_arm_worker PRIVATE pjrun_compiler LLVMAArch64CodeGen)
 
 add_executable(pjrun_device_tests gpu/device_test.cpp)
 target_link_libraries(pjrun_device_tests PRIVATE pjrun_core pjrun_own_libstdcxx GTest::gtest_main)

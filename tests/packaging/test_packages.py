@@ -86,8 +86,8 @@ def test_the_debian_package(tmp_path):
 def test_the_wheel(tmp_path):
     run(sys.executable, "-m", "venv", "venv")
     # Optimising would only make the test slower.
-    settings = f"--config-settings=cmake.args={CPU_WHEEL};-DCMAKE_CXX_FLAGS_RELEASE=-O0"
-    run("venv/bin/pip", "wheel", "--quiet", ROOT, settings)
+    settings = [f"-Ccmake.args={CPU_WHEEL}", "-Ccmake.build-type=None"]
+    run("venv/bin/pip", "wheel", "--quiet", ROOT, *settings)
     run("venv/bin/pip", "install", "--quiet", *tmp_path.glob("pjrun-*.whl"))
     check_command(tmp_path / "venv")
     assert f"libhwloc.so.15 => {tmp_path}" in run("ldd", "venv/bin/pjrun")

@@ -70,12 +70,12 @@ def test_emits_c(arm, name):
 
 @pytest.mark.skipif(not (BUILD / "cases").exists(), reason="the conformance step has not run")
 def test_conformance_without_the_plugin(arm):
-    """PJRUN_ARM_CASE_STRIDE=1 runs every case."""
     (arm.folder / "lib/pjrun/xla_cpu_pjrt.so").unlink()
+    shutil.copy(BUILD / "pjrun_arm_worker", arm.folder / "lib/pjrun/pjrun-worker")
     (arm.folder / "cases").mkdir()
-    for case in sorted((BUILD / "cases").iterdir())[
-        :: int(os.environ.get("PJRUN_ARM_CASE_STRIDE", 60))
-    ]:
+    stride = int(os.environ.get("PJRUN_ARM_CASE_STRIDE", 10))
+    for case in sorted((BUILD / "cases").iterdir())[::stride]:
         (arm.folder / "cases" / case.name).symlink_to(case)
     done = Pjrun(arm.folder, arm.folder / "pjrun_conformance").command("cases")
     assert done.returncode == 0, done.stdout + done.stderr
+    print(done.stdout)

@@ -130,37 +130,41 @@ Shape of_elementwise(const Inference& in) {
   return unsupported(in);
 }
 
-constexpr auto rules = std::to_array<std::pair<std::string_view, Shape (*)(const Inference&)>>({
-    {"all_gather", unsupported},
-    {"all_to_all", unsupported},
-    {"bitcast_convert",
-     [](const Inference& in) { return filled_from(in.declared(), in.operand(0)); }},
-    {"case", of_branches},
-    {"concatenate", of_concatenate},
-    {"convolution", of_convolution},
-    {"dot_general", of_dot},
-    {"dynamic_slice", [](const Inference& in) { return in.integers("slice_sizes"); }},
-    {"gather", of_gather},
-    {"if", of_branches},
-    {"pad", of_pad},
-    {"reduce",
-     [](const Inference& in) { return without_axes(in.operand(0), in.integers("dimensions")); }},
-    {"reduce_scatter", unsupported},
-    {"reduce_window",
-     [](const Inference& in) {
-       return window_counts(in, in.operand(0), in.integers("window_dimensions"), "base_dilations",
-                            "window_dilations");
-     }},
-    {"slice", of_slice},
-    {"transpose",
-     [](const Inference& in) { return picked(in.operand(0), in.integers("permutation")); }},
-    {"triangular_solve", [](const Inference& in) { return in.operand(1); }},
-});
+constexpr auto shape_rules =
+    std::to_array<std::pair<std::string_view, Shape (*)(const Inference&)>>({
+        {"all_gather", unsupported},
+        {"all_to_all", unsupported},
+        {"bitcast_convert",
+         [](const Inference& in) { return filled_from(in.declared(), in.operand(0)); }},
+        {"case", of_branches},
+        {"concatenate", of_concatenate},
+        {"convolution", of_convolution},
+        {"dot_general", of_dot},
+        {"dynamic_slice", [](const Inference& in) { return in.integers("slice_sizes"); }},
+        {"gather", of_gather},
+        {"if", of_branches},
+        {"pad", of_pad},
+        {"reduce",
+         [](const Inference& in) {
+           return without_axes(in.operand(0), in.integers("dimensions"));
+         }},
+        {"reduce_scatter", unsupported},
+        {"reduce_window",
+         [](const Inference& in) {
+           return window_counts(in, in.operand(0), in.integers("window_dimensions"),
+                                "base_dilations", "window_dilations");
+         }},
+        {"slice", of_slice},
+        {"transpose",
+         [](const Inference& in) { return picked(in.operand(0), in.integers("permutation")); }},
+        {"triangular_solve", [](const Inference& in) { return in.operand(1); }},
+    });
 
 }  // namespace
 
 Shape infer_shape(const Module& module, const Op& op, std::size_t result) {
-  return second_for(rules, base_name(op)).value_or(of_elementwise)(Inference(module, op, result));
+  return second_for(shape_rules, base_name(op))
+      .value_or(of_elementwise)(Inference(module, op, result));
 }
 
 }  // namespace pjrun::bytecode
