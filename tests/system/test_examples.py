@@ -40,6 +40,16 @@ def test_the_robot_reaches_its_pose(tmp_path):
     assert sum(int(row.split()[3]) for row in rows) == 3000
 
 
+def test_the_sampling_controller_balances_its_pole_as_jax_would(pjrun, tmp_path):
+    export("sampling_controller", tmp_path)
+    assert "rollouts a second" in run("sampling_controller", tmp_path)
+
+    script = script_of("sampling_controller")
+    args = np.float32([0, 0.3, 0, 0]), np.zeros(script.HORIZON, np.float32), np.uint32([0, 1])
+    model = (tmp_path / "control.jaxexport").read_bytes()
+    pjrun.check(model, args, jax.jit(script.control)(*args), "--tolerance", 1e-4)
+
+
 def test_text_generation_gives_jaxs_tokens(tmp_path):
     export("text_generation", tmp_path)
     prompt = "In 1969, the robot's café couldn't"
