@@ -6,6 +6,7 @@ import sys
 import jax
 import numpy as np
 import programs
+import published
 from batched import CONTROL_BATCHES, OTHER_BATCHES
 from more_programs import OTHER_FIELDS
 from operations import OPERATIONS
@@ -16,6 +17,8 @@ GROUPS = {
     "batches": CONTROL_BATCHES,
     "other batches": OTHER_BATCHES,
     "large": programs.LARGE,
+    "robots": published.ROBOTS,
+    "networks": published.NETWORKS,
     "operations": OPERATIONS,
     "lapack": programs.LAPACK,
 }

@@ -24,23 +24,50 @@ PEERS = {
     "JAX": ["jax-sync", "jax-async"],
     "IREE": ["iree-sync", "iree-task"],
     "ORT": ["onnx-single", "onnx-all"],
+    "CasADi": ["native-casadi"],
+    "MuJoCo": ["native-mujoco"],
     "PJRT": ["plain"],
     "pjrun-pjrt": ["pjrun-pjrt"],
+    "pjrun-folded": ["pjrun-folded"],
+}
+# The other peers are tried on every program.
+ONLY_ON = {
+    "CasADi": ["step", "ekf", "mpc_grad"],
+    "MuJoCo": [make.__name__ for make in catalogue.GROUPS["robots"]],
+    "pjrun-folded": [make.__name__ for make in catalogue.GROUPS["networks"]],
 }
 PREPARE_TIMEOUT_S = 60
+NATIVE_PREPARE_TIMEOUT_S = 600
 # A peer is held to less than pjrun is: enough to show that it computed the same thing.
 PEER_TOLERANCE = 1e-2
+# The published int8 model is quantised in another way. It is 0.19 from float32, and ours 0.13.
+PEER_TOLERANCES = {"minilm_int8": 0.35}
+# JAX's own results move by more than these, when its inputs change by one rounding step.
+TOLERANCES = {"humanoid": 1e-4, "humanoid_x64": 1e-4, "minilm_bf16": 0.01, "minilm_int8": 0.01}
 
 Timing = dict[str, Any]
 
 
+def folded_inputs(folder: pathlib.Path) -> list[Any]:
+    """The first argument as an input, and the others as weights."""
+    weights = dict(np.load(folder / "inputs.npz"))
+    np.save(folder / "first.npy", weights.pop("arr_0"))
+    np.savez(folder / "weights.npz", **weights)
+    return [folder / "first.npy", "--weights", folder / "weights.npz", "--fold"]
+
+
 class Pjrun:
-    def __init__(self, folder: pathlib.Path, *options: str) -> None:
-        self.arguments = [folder / "model.jaxexport", folder / "inputs.npz", *options]
+    def __init__(self, folder: pathlib.Path, variant: str = "auto") -> None:
+        options = ["--engine", "pjrt"] if variant == "pjrt" else []
+        inputs = folded_inputs(folder) if variant == "folded" else [folder / "inputs.npz"]
+        self.arguments = [folder / "model.jaxexport", *inputs, *options]
         start = time.perf_counter()
         self.command("inspect", self.arguments[0], *options)
         self.facts: Timing = {"compile_s": time.perf_counter() - start}
-        self.command("run", *self.arguments, "--expect", folder / "expected.npz")
+        check = ["--expect", str(folder / "expected.npz")]
+        if folder.name in TOLERANCES:
+            check += ["--tolerance", str(TOLERANCES[folder.name])]
+        self.command("run", *self.arguments, *check)
 
     @staticmethod
     def command(*words: Any) -> Any:
@@ -54,6 +81,7 @@ class Peer:
     def __init__(self, name: str, folder: pathlib.Path, stack: contextlib.ExitStack) -> None:
         results = folder / f"{name}.npz"
         is_plain = name == "plain"
+        self.timeout = NATIVE_PREPARE_TIMEOUT_S if name.startswith("native") else PREPARE_TIMEOUT_S
         program = (
             [BUILD / "plain_pjrt_loop"] if is_plain else [sys.executable, HERE / "peer.py", name]
         )
@@ -69,14 +97,16 @@ class Peer:
         )
         stack.callback(self.process.kill)
         self.facts = self.reply()
-        found, expected = np.load(results).values(), np.load(folder / "expected.npz").values()
-        for got, wanted in zip(found, expected, strict=True):
-            if not np.allclose(got, wanted, 0, PEER_TOLERANCE * np.abs(wanted).max()):
+        expected = np.load(folder / "expected.npz")
+        tolerance = PEER_TOLERANCES.get(folder.name, PEER_TOLERANCE)
+        for key, got in np.load(results).items():
+            wanted = expected[key]
+            if not np.allclose(got, wanted, 0, tolerance * np.abs(wanted).max(initial=0)):
                 raise ValueError("its result is wrong")
 
     def reply(self) -> Timing:
         assert self.process.stdout
-        if not select.select([self.process.stdout], [], [], PREPARE_TIMEOUT_S)[0]:
+        if not select.select([self.process.stdout], [], [], self.timeout)[0]:
             self.process.kill()
         line = self.process.stdout.readline()
         if not line:
@@ -93,11 +123,13 @@ def measure(folder: pathlib.Path, families: list[str], rounds: int, seconds: flo
     with contextlib.ExitStack() as stack:
         runners: dict[tuple[str, str], Pjrun | Peer] = {("pjrun", "auto"): Pjrun(folder)}
         for family in families:
+            if family in ONLY_ON and folder.name not in ONLY_ON[family]:
+                continue
             for name in PEERS[family]:
                 try:
-                    is_ours = name == "pjrun-pjrt"
+                    maker, _, variant = name.partition("-")
                     runners[family, name] = (
-                        Pjrun(folder, "--engine", "pjrt") if is_ours else Peer(name, folder, stack)
+                        Pjrun(folder, variant) if maker == "pjrun" else Peer(name, folder, stack)
                     )
                 except ValueError as error:
                     print(f"{folder.name}: {name} is left out: {error}", file=sys.stderr)

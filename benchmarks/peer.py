@@ -15,10 +15,14 @@ from typing import Any
 
 import catalogue
 import jax
+import native_peers
 import numpy as np
 
-# One call, how to turn what it returns into arrays, and the seconds spent compiling.
-Prepared = tuple[Callable[[], Any], Callable[[Any], list[Any]], float]
+# One call, how to turn what it returns into arrays, and the seconds spent compiling. A peer that
+# has only some of the results gives those by their positions.
+Prepared = tuple[Callable[[], Any], Callable[[Any], list[Any] | dict[int, Any]], float]
+
+PUBLISHED_ONNX = {"minilm_f32": "onnx/model.onnx", "minilm_int8": "onnx/model_quantized.onnx"}
 
 
 def timed(work: Callable[[], Any]) -> tuple[Any, float]:
@@ -88,22 +92,35 @@ def prepare_iree(folder: pathlib.Path, variant: str) -> Prepared:
     return call, to_arrays, seconds
 
 
-def prepare_onnx(folder: pathlib.Path, variant: str) -> Prepared:
+def converted_to_onnx(name: str) -> tuple[bytes, list[Any]]:
     # jax2onnx needs flax.nnx, which imports a private name that JAX 0.12.2 lacks.
     vars(jax._src.tree_util).setdefault("_registry", {})
     import jax2onnx
+
+    function, inputs = catalogue.build(name)
+    specs = [jax.ShapeDtypeStruct(x.shape, x.dtype) for x in inputs]
+    return jax2onnx.to_onnx(function, specs).SerializeToString(), inputs
+
+
+def published_onnx(folder: pathlib.Path) -> tuple[bytes, list[Any]]:
+    """With its weights inside. It gives a vector for each token."""
+    from huggingface_hub import hf_hub_download
+
+    path = hf_hub_download("Xenova/all-MiniLM-L6-v2", PUBLISHED_ONNX[folder.name])
+    ids = np.load(folder / "inputs.npz")["arr_0"][None].astype(np.int64)
+    return pathlib.Path(path).read_bytes(), [ids, np.ones_like(ids), np.zeros_like(ids)]
+
+
+def prepare_onnx(folder: pathlib.Path, variant: str) -> Prepared:
     import onnxruntime
 
-    function, inputs = catalogue.build(folder.name)
-    specs = [jax.ShapeDtypeStruct(x.shape, x.dtype) for x in inputs]
-    model = jax2onnx.to_onnx(function, specs)
+    is_published = folder.name in PUBLISHED_ONNX
+    model, inputs = published_onnx(folder) if is_published else converted_to_onnx(folder.name)
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1 if variant == "single" else 0
     # Otherwise its idle threads would take a core from whichever peer is timed next.
     options.add_session_config_entry("session.force_spinning_stop", "1")
-    session, seconds = timed(
-        lambda: onnxruntime.InferenceSession(model.SerializeToString(), options)
-    )
+    session, seconds = timed(lambda: onnxruntime.InferenceSession(model, options))
     binding = session.io_binding()
     for given, array in zip(session.get_inputs(), inputs, strict=True):
         binding.bind_ortvalue_input(given.name, onnxruntime.OrtValue.ortvalue_from_numpy(array))
@@ -111,28 +128,50 @@ def prepare_onnx(folder: pathlib.Path, variant: str) -> Prepared:
         binding.bind_output(output.name)
     return (
         lambda: session.run_with_iobinding(binding),
-        lambda _: binding.copy_outputs_to_cpu(),
+        lambda _: [x[0].mean(0) if is_published else x for x in binding.copy_outputs_to_cpu()],
         seconds,
     )
 
 
-def percentiles(call: Callable[[], Any], seconds: float) -> dict[str, float]:
+def prepare_native(folder: pathlib.Path, variant: str) -> Prepared:
+    make = {"casadi": native_peers.casadi_call, "mujoco": native_peers.mujoco_call}[variant]
+    (call, results), seconds = timed(lambda: make(folder))
+    return call, lambda _: results, seconds
+
+
+def time_calls(call: Callable[[], Any], seconds: float) -> list[int]:
     clock = time.perf_counter_ns
     marks = [clock()]
     end = marks[0] + seconds * 1e9
     while marks[-1] < end:
         call()
         marks.append(clock())
+    return marks
+
+
+def percentiles(call: Callable[[], Any], seconds: float) -> dict[str, float]:
+    marks = (
+        call.time(seconds)
+        if isinstance(call, native_peers.NativeCall)
+        else time_calls(call, seconds)
+    )
     p50, p99 = np.percentile(np.diff(marks), [50, 99]) / 1e3
     return {"p50_us": p50, "p99_us": p99}
 
 
 def main(peer: str, folder: str, results: str) -> None:
     family, variant = peer.split("-")
-    prepare = {"jax": prepare_jax, "iree": prepare_iree, "onnx": prepare_onnx}[family]
+    prepare = {
+        "jax": prepare_jax,
+        "iree": prepare_iree,
+        "onnx": prepare_onnx,
+        "native": prepare_native,
+    }[family]
     with contextlib.redirect_stdout(sys.stderr):
         call, to_arrays, compile_seconds = prepare(pathlib.Path(folder), variant)
-    np.savez(results, *map(np.asarray, to_arrays(call())))
+    arrays = to_arrays(call())
+    by_position = arrays if isinstance(arrays, dict) else dict(enumerate(arrays))
+    np.savez(results, **{f"arr_{i}": np.asarray(x) for i, x in by_position.items()})
     print(json.dumps({"compile_s": compile_seconds}), flush=True)
     for line in sys.stdin:
         print(json.dumps(percentiles(call, float(line))), flush=True)

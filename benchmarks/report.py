@@ -8,7 +8,8 @@ from typing import Any
 from catalogue import GROUPS
 
 Results = dict[str, Any]
-RIVALS = ["JAX", "IREE", "ORT", "PJRT"]
+RIVALS = ["JAX", "IREE", "ORT", "CasADi", "MuJoCo", "PJRT"]
+LABELS = {"pjrun-pjrt": "PJRT engine", "pjrun-folded": "Folded"}
 
 
 def number(value: float) -> str:
@@ -41,11 +42,12 @@ def members(results: Results, group: str) -> dict[str, Results]:
 
 
 def speed_table(programs: dict[str, Results], peers: list[str]) -> str:
+    peers = [peer for peer in peers if any(peer in timings for timings in programs.values())]
     header = [
         "Program",
         "pjrun",
         "p99",
-        *(peer.replace("pjrun-pjrt", "PJRT engine") for peer in peers),
+        *(LABELS.get(peer, peer) for peer in peers),
         "vs JAX",
         "vs best",
         "Compile, s",
