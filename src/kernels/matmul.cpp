@@ -70,16 +70,18 @@ void multiply(const Matmul& matmul, int threads, const MatmulKernel& kernel) noe
   const MatmulSizes& sizes = matmul.sizes;
   const std::int64_t useful_threads = sizes.multiply_adds() / multiply_adds_for_a_thread;
   const std::int64_t row_bytes = sizes.columns * sizes.element_bytes;
-  if (useful_threads < 2 && row_bytes <= kernel.vector_bytes * kernel.panel_vectors &&
-      sizes.b_column_stride == 1 && sizes.blocks[0].count == 1 && sizes.terms[0].count == 1 &&
+  if (useful_threads < 2 && matmul.format == MatmulFormat::like_the_result &&
+      row_bytes <= kernel.vector_bytes * kernel.panel_vectors && sizes.b_column_stride == 1 &&
+      sizes.blocks[0].count == 1 && sizes.terms[0].count == 1 &&
       sizes.terms[1].count <= most_terms_in_one_pass &&
       row_bytes * sizes.terms[1].count <= std::int64_t{matmul_panel_bytes}) {
     return kernel.multiply_small(matmul);
   }
   threads = static_cast<int>(std::clamp<std::int64_t>(useful_threads, 1, threads));
   const Partition parts(sizes, kernel, threads == 1 ? 1 : threads * parts_for_a_thread);
-  run_parts(threads, parts.count(),
-            [&](std::int64_t part) { kernel.multiply_part(matmul, parts[part]); });
+  const auto multiply_part =
+      matmul.format == MatmulFormat::int8 ? kernel.multiply_int8_part : kernel.multiply_part;
+  run_parts(threads, parts.count(), [&](std::int64_t part) { multiply_part(matmul, parts[part]); });
 }
 
 void multiply(const Matmul& matmul, int threads) noexcept {

@@ -11,11 +11,15 @@
 
 namespace pjrun::kernels {
 
+/// How the right operand is stored.
+enum class MatmulFormat { like_the_result, bfloat16, int8 };
+
 struct Matmul {
   const MatmulSizes& sizes;
   const void* a;
   const void* b;
   void* result;
+  MatmulFormat format = MatmulFormat::like_the_result;
 };
 
 struct Range {
@@ -42,6 +46,7 @@ struct MatmulKernel {
   void (*multiply_small)(const Matmul& matmul) noexcept;
   /// A part narrower than a vector must be the result's whole width.
   void (*multiply_part)(const Matmul& matmul, const MatmulPart& part) noexcept;
+  void (*multiply_int8_part)(const Matmul& matmul, const MatmulPart& part) noexcept;
 };
 
 /// Those that this processor can run, with the fastest last.

@@ -5,8 +5,8 @@
 #include <cstdint>
 #include <string_view>
 
-// How a plan's code is called, and what it may call. Bundles hold such code, so a change here needs
-// a new bundle format.
+// How a plan's code is called, and what it may call. Bundles hold such code, so any change here but
+// a further call needs a new bundle format.
 
 namespace pjrun {
 
@@ -28,6 +28,11 @@ inline constexpr std::string_view blocks_symbol = "pjrun.blocks";
 inline constexpr std::string_view parallel_symbol = "pjrun.parallel";
 /// void (void* context, const MatmulSizes* sizes, const void* a, const void* b, void* result)
 inline constexpr std::string_view matmul_symbol = "pjrun.matmul";
+/// The same, where b is in bfloat16 and the others in float32.
+inline constexpr std::string_view bfloat16_matmul_symbol = "pjrun.matmul_bfloat16";
+/// The same, where b is in int8 and the result in int32. Each element of a is a pair of int16, and
+/// `terms` counts those pairs, along one axis.
+inline constexpr std::string_view int8_matmul_symbol = "pjrun.matmul_int8";
 /// void (void* context, int64_t call_site, void* const* operands_and_results)
 inline constexpr std::string_view custom_call_symbol = "pjrun.custom_call";
 
@@ -45,6 +50,9 @@ inline constexpr std::string_view next_seed_target = "pjrun_next_seed";
 /// The kernel sums up to 256 terms at a time, and adds those sums in a chain. Past this many terms,
 /// that chain would lose precision.
 inline constexpr std::int64_t most_matmul_terms = 1 << 16;
+
+/// In a matmul whose b is in bfloat16 or int8. Such a b is never laid out in panels.
+inline constexpr std::int64_t fewest_narrow_columns = 16;
 
 /// A run of elements of the left operand, `stride` apart.
 struct MatmulAxis {

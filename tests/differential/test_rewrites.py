@@ -255,3 +255,39 @@ def test_a_narrow_product_is_rounded_to_its_type(pjrun, dtype, is_transposed):
     # Whether XLA skips this rounding depends on the size and on the processor.
     expected = (args[0] @ args[1]).astype(jnp.dtype(dtype)).astype(np.float32)
     pjrun.check(export(function, *args), args, expected, "--engine", "direct", "--tolerance", 0)
+
+
+NARROW_PRODUCTS = {
+    "plain": ("ik,kj->ij", (50, 600), (600, 70)),
+    "transposed": ("ik,jk->ij", (50, 600), (70, 600)),
+    "both_transposed": ("ki,jk->ij", (130, 37), (33, 130)),
+    "odd_terms": ("ik,kj->ij", (50, 75), (75, 70)),
+    "batched": ("ibk,jbk->bij", (40, 3, 34), (41, 3, 34)),
+    "shared": ("abik,kj->abij", (2, 3, 20, 64), (64, 30)),
+    "two_term_axes": ("ikl,lkj->ij", (40, 10, 12), (12, 10, 48)),
+}
+
+
+@pytest.mark.parametrize("types", ["int8 int8", "uint8 int8", "int8 uint8", "bfloat16 bfloat16"])
+def test_narrow_products(pjrun, types):
+    left, right = map(jnp.dtype, types.split())
+    wide = np.float32 if left == jnp.bfloat16 else np.int32
+
+    def function(pairs, images, kernel):
+        products = [
+            jnp.einsum(formula, a.astype(wide), b.astype(wide))
+            for (formula, *_), (a, b) in zip(NARROW_PRODUCTS.values(), pairs, strict=True)
+        ]
+        convolve = convolution(("NHWC", "HWIO", "NHWC"), (1, 2))
+        square = pairs[0][0].astype(wide)
+        return products, convolve(images.astype(wide), kernel.astype(wide)), square @ square.T
+
+    rng = np.random.default_rng(0)
+    shapes = [shapes for _, *shapes in NARROW_PRODUCTS.values()] + [[(2, 9, 20, 6), (3, 3, 6, 24)]]
+    # Over each type's whole range, where every sum is exact.
+    *pairs, last = (
+        (rng.integers(-128, 128, a).astype(left), rng.integers(-128, 128, b).astype(right))
+        for a, b in shapes
+    )
+    args = pairs, *last
+    pjrun.check(export(function, *args), args, jax.jit(function)(*args), "--tolerance", 0)

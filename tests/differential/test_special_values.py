@@ -122,7 +122,7 @@ def test_an_infinite_weight(pjrun, name, dtype):
 def test_extremes_and_their_places(pjrun, shape, dtype):
     about = np.finfo(dtype)
     pool = np.array([*special_values(dtype), -np.nan, 1 + about.eps, -1 - about.eps], dtype)
-    pool = pool[~((0 < abs(pool)) & (abs(pool) < about.tiny))]
+    pool = pool[~((abs(pool) > 0) & (abs(pool) < about.tiny))]
     rng = np.random.default_rng(0)
     # Each row has three values, so that there are ties and each value is sometimes the extreme.
     x = np.stack([rng.choice(rng.choice(pool, 3), shape[1]) for _ in range(shape[0])])

@@ -134,6 +134,20 @@ def dot(draw, a, b):
     return lax.dot_general(*operands, axes)
 
 
+@step(contracts, weight=0.5, differentiable=False)
+def narrow_matmul(draw, a, b):
+    """Large enough for the kernels that widen an operand by themselves."""
+    rows, terms, columns = draw.integer(30, 45), draw.integer(130, 135), draw.integer(34, 50)
+    narrow, wide = draw.choice((np.int8, np.int32), (jnp.bfloat16, np.float32))
+
+    def matrix(x, *shape):
+        order = draw.choice(1, -1)
+        return fit(tame(real(x)), shape[::order], np.int32).astype(narrow).transpose([0, 1][::order])
+
+    left, right = matrix(a, rows, terms), matrix(b, terms, columns)
+    return tame(jnp.dot(left, right, preferred_element_type=wide)[-9:, -20:])
+
+
 @step(contracts, weight=3)
 def convolution(draw, a, b):
     a = with_rank(filled(draw.choice(floating, floating, numeric)(a)), 3)

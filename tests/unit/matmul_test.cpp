@@ -1,5 +1,6 @@
 #include "kernels/matmul.h"
 
+#include <bit>
 #include <random>
 
 #include "helpers/helpers.h"
@@ -71,6 +72,48 @@ TEST(Matmuls, AreRightForEveryWidthLayoutAndInstructionSet) {
     check_matmul<float>(sizes, random);
     sizes.element_bytes = 8;
     check_matmul<double>(sizes, random);
+  }
+}
+
+TEST(Matmuls, WidenInt8AndBfloat16OnEveryInstructionSet) {
+  std::mt19937 random(3);
+  for (std::int64_t columns = fewest_narrow_columns; columns <= 140; ++columns) {
+    const std::int64_t rows = 1 + columns % 14;
+    const auto terms =
+        static_cast<std::int64_t>(2 + 2 * (random() % (columns % 10 == 0 ? 400 : 40)));
+    const auto [term_stride, column_stride] =
+        std::array{std::pair{columns, 1L}, {1, terms}, {2 * columns, 2}}.at(columns % 3);
+    // Every sum is exact in float32 too.
+    std::vector<std::int16_t> a(rows * terms);
+    std::vector<std::int8_t> b((terms - 1) * term_stride + (columns - 1) * column_stride + 1);
+    for (std::int16_t& value : a) value = static_cast<std::int16_t>(random() % 384) - 128;
+    for (std::int8_t& value : b) value = static_cast<std::int8_t>(random());
+    std::vector<std::int32_t> expected(rows * columns);
+    for (std::int64_t i = 0; i < rows * columns; ++i) {
+      for (std::int64_t term = 0; term < terms; ++term)
+        expected[i] +=
+            a[i / columns * terms + term] * b[term * term_stride + i % columns * column_stride];
+    }
+    const std::vector<float> real_a(a.begin(), a.end());
+    std::vector<std::uint16_t> real_b;
+    for (const float value : b) real_b.push_back(std::bit_cast<std::uint32_t>(value) >> 16);
+    const auto sizes_for = [&](std::int64_t steps) {
+      return MatmulSizes{4,       {}, {rows, steps}, {{{}, {steps, 1}}},
+                         columns, 0,  term_stride,   column_stride};
+    };
+    for (const kernels::MatmulKernel& kernel : kernels::matmul_kernels()) {
+      std::vector<std::int32_t> whole(expected.size());
+      kernels::multiply(
+          {sizes_for(terms / 2), a.data(), b.data(), whole.data(), kernels::MatmulFormat::int8},
+          /*threads=*/3, kernel);
+      ASSERT_EQ(whole, expected) << kernel.vector_bytes << " bytes, " << columns << " columns";
+      std::vector<float> real(expected.size());
+      kernels::multiply({sizes_for(terms), real_a.data(), real_b.data(), real.data(),
+                         kernels::MatmulFormat::bfloat16},
+                        /*threads=*/3, kernel);
+      ASSERT_TRUE(std::ranges::equal(real, expected))
+          << kernel.vector_bytes << " bytes, " << columns << " columns";
+    }
   }
 }
 

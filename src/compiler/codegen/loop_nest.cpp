@@ -1,6 +1,9 @@
 #include "compiler/codegen/loop_nest.h"
 
 #include <algorithm>
+#include <ranges>
+
+#include "support/memory.h"
 
 namespace pjrun::codegen {
 
@@ -53,6 +56,34 @@ LoopNest copying_nest(ElementType type, Shape extents, Affine source, Affine tar
       {.kind = Node::Kind::target, .type = type, .number = 1, .position = std::move(target)}};
   collapse_axes(nest);
   return nest;
+}
+
+BoundNest read_from_copy(BoundNest& bound, NodeId load, ElementType type, const Shape& axes,
+                         std::int64_t& scratch_bytes) {
+  Node& node = bound.nest.nodes[load];
+  Shape extents;
+  Affine source = {node.position.offset};
+  for (const std::int64_t axis : axes) {
+    extents.push_back(bound.nest.extents[axis]);
+    source.strides.push_back(node.position.strides[axis]);
+  }
+  const Affine packed = {0, ir::row_major_strides(extents)};
+  const BufferReference scratch = {nullptr, scratch_bytes};
+  BoundNest copy = {copying_nest(node.type, extents, source, packed),
+                    {bound.buffers[node.number], scratch}};
+  if (type != node.type) {
+    copy.nest.nodes[1].type = node.type = type;
+    copy.nest.nodes.push_back({Node::Kind::arithmetic, type, 0, ScalarOp::convert, {0}});
+    copy.nest.results[0].value = 2;
+  }
+  scratch_bytes += static_cast<std::int64_t>(round_up(copy.nest.steps() * byte_size(type)));
+
+  node.position.offset = 0;
+  for (const auto [axis, stride] : std::views::zip(axes, packed.strides))
+    node.position.strides[axis] = stride;
+  node.number = bound.nest.buffer_count++;
+  bound.buffers.push_back(scratch);
+  return copy;
 }
 
 }  // namespace pjrun::codegen

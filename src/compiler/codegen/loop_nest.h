@@ -92,6 +92,11 @@ struct BoundNest {
   std::vector<BufferReference> buffers;
 };
 
+/// Has a load read a copy of its elements, of this type and with these of the nest's axes. Gives
+/// the nest that makes the copy, at the end of `scratch_bytes`.
+BoundNest read_from_copy(BoundNest& bound, NodeId load, ElementType type, const Shape& axes,
+                         std::int64_t& scratch_bytes);
+
 /// The nests that store the results of these ops, which are all stored with one of them.
 std::vector<BoundNest> build_nests(std::span<const ir::Op* const> ops);
 

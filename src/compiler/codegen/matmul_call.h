@@ -6,10 +6,14 @@
 namespace pjrun::codegen {
 
 struct MatmulCall {
+  std::string_view symbol;
   MatmulSizes sizes;
   BufferReference a;
   BufferReference b;
   BufferReference result;
+  /// It must run first, to lay `a` out in scratch memory.
+  std::optional<BoundNest> copy;
+  std::int64_t scratch_bytes = 0;
 };
 
 /// The nest as a call of the library's matmul, if it is one that is large enough to gain by that.

@@ -5,8 +5,6 @@
 #include <cstdlib>
 #include <ranges>
 
-#include "support/memory.h"
-
 // Costs are rough counts of instructions.
 
 namespace pjrun::codegen {
@@ -264,36 +262,19 @@ Schedule choose_schedule(const LoopNest& nest, const CpuTarget& target, bool has
 
 std::vector<BoundNest> pack_operands(BoundNest& bound, const CpuTarget& target,
                                      std::int64_t& scratch_bytes) {
-  LoopNest& nest = bound.nest;
+  const LoopNest& nest = bound.nest;
   const Scheduler scheduler(nest, target, /*may_pack=*/true);
   const std::size_t vector_axis = scheduler.schedule().vector_axis;
   std::vector<BoundNest> copies;
   for (NodeId id = 0; id < nest.nodes.size(); ++id) {
     if (!scheduler.is_worth_packing(id, vector_axis)) continue;
-    Node& load = nest.nodes[id];
+    const Node& load = nest.nodes[id];
     Shape axes = ir::first_axes(nest.rank());
     std::erase_if(axes, [&](std::size_t axis) {
       return axis == vector_axis || load.position.strides[axis] == 0;
     });
     axes.push_back(static_cast<std::int64_t>(vector_axis));
-
-    Shape extents;
-    Affine source = {load.position.offset};
-    for (const std::int64_t axis : axes) {
-      extents.push_back(nest.extents[axis]);
-      source.strides.push_back(load.position.strides[axis]);
-    }
-    const Affine packed = {0, ir::row_major_strides(extents)};
-    LoopNest copy = copying_nest(load.type, extents, source, packed);
-    const BufferReference scratch = {nullptr, scratch_bytes};
-    scratch_bytes += static_cast<std::int64_t>(round_up(copy.steps() * byte_size(load.type)));
-    copies.push_back({std::move(copy), {bound.buffers[load.number], scratch}});
-
-    load.position.offset = 0;
-    for (const auto [axis, stride] : std::views::zip(axes, packed.strides))
-      load.position.strides[axis] = stride;
-    load.number = nest.buffer_count++;
-    bound.buffers.push_back(scratch);
+    copies.push_back(read_from_copy(bound, id, load.type, axes, scratch_bytes));
   }
   return copies;
 }

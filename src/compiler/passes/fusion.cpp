@@ -1,7 +1,9 @@
 #include <algorithm>
 #include <limits>
 #include <ranges>
+#include <unordered_set>
 
+#include "compiler/passes/narrow_matmuls.h"
 #include "compiler/passes/passes.h"
 #include "support/disjoint_sets.h"
 
@@ -52,12 +54,15 @@ struct Use {
 
 class Fuser {
  public:
-  explicit Fuser(const Function& function)
+  Fuser(const Function& function, const CpuTarget& target)
       : uses_(function.value_count()),
         first_load_(function.value_count(), never),
         costs_(function.value_count()),
         sets_(function.value_count()) {
-    walk(function.body, [&](const Op& op) { estimate_cost(op); });
+    walk(function.body, [&](const Op& op) {
+      estimate_cost(op);
+      always_fused_.insert_range(widenings_left_to_kernel(op, target));
+    });
     for (const Value result : function.body.results) need_in_memory(result);
     visit(function.body);
     for (const auto& [op, nest] : stored_) op->stored_with = nests_[sets_.find(nest)].leader;
@@ -167,9 +172,9 @@ class Fuser {
 
   bool should_fuse(const Op& op, const Region& region, std::span<const Use> uses) {
     const Value value = op.result();
-    if (first_load_[value->id] != never ||
-        uses.size() > (op.opcode == Opcode::concatenate ? 1 : most_fused_uses))
-      return false;
+    if (first_load_[value->id] != never) return false;
+    if (always_fused_.contains(value)) return true;
+    if (uses.size() > (op.opcode == Opcode::concatenate ? 1 : most_fused_uses)) return false;
     const Cost cost = costs_[value->id];
     const bool is_cheap = op.opcode == Opcode::elementwise &&
                           cost.arithmetic <= most_recomputed_cost && cost.large_arrays <= 1;
@@ -304,6 +309,7 @@ class Fuser {
   /// When each value is first read from memory by something other than a loop nest.
   std::vector<std::int64_t> first_load_;
   std::vector<Cost> costs_;
+  std::unordered_set<Value> always_fused_;
   std::vector<Nest> nests_;
   DisjointSets sets_;
   std::vector<std::pair<Op*, std::size_t>> stored_;
@@ -313,6 +319,6 @@ class Fuser {
 
 }  // namespace
 
-void fuse(Function& function, const CpuTarget& /*target*/) { const Fuser fuser(function); }
+void fuse(Function& function, const CpuTarget& target) { const Fuser fuser(function, target); }
 
 }  // namespace pjrun::passes
