@@ -61,7 +61,8 @@ def test_powers_of_two_are_exact(pjrun, dtype):
 
 
 @pytest.mark.parametrize(
-    ("order", "dtype"), [(2, np.float32), (5, np.float32), (40, np.float32), (3, np.complex64)]
+    ("order", "dtype"),
+    [(2, np.float32), (5, np.float32), (27, np.float32), (40, np.float32), (3, np.complex64)],
 )
 def test_cholesky_of_nan(pjrun, order, dtype):
     places = list(itertools.combinations_with_replacement([order - 1, order // 2, 0], 2))

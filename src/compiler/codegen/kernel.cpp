@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <ranges>
 
 #include "compiler/codegen/tile.h"
@@ -19,7 +20,7 @@ constexpr std::int64_t steps_in_a_partial_sum = 256;
 // In nodes, over all the cells and steps.
 constexpr std::int64_t most_unrolled_nodes = 200;
 // With fewer independent accumulators than this, the processor waits for each in turn.
-constexpr std::int64_t fewest_accumulators = 4;
+constexpr std::size_t fewest_accumulators = 8;
 
 struct BitOrder {
   ScalarOp op;
@@ -227,9 +228,10 @@ class KernelWriter {
       tile_.indices[axis] = times(plus(first, i), step_size(axis));
       reduce_from(level + 1, now);
     };
-    if (const std::int64_t chains = fewest_accumulators / std::ssize(cells_);
+    if (const auto chains =
+            static_cast<std::int64_t>(std::bit_floor(fewest_accumulators / cells_.size()));
         chains > 1 && nest_.combine && !schedule_.compares_bits && !has_lanes_to_combine() &&
-        inner == 1 && count >= 2 * chains &&
+        inner == 1 && count >= 3 * chains &&
         chains * std::ssize(cells_) * std::ssize(nest_.nodes) <= most_unrolled_nodes)
       return take_turns(chains, count, totals, step);
     if (count > 1 &&

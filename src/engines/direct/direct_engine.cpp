@@ -1,6 +1,7 @@
 #include "engines/direct/direct_engine.h"
 
 #include <algorithm>
+#include <array>
 
 #include "engines/direct/code_image.h"
 #include "engines/direct/run_context.h"
@@ -36,14 +37,16 @@ class DirectExecutable final : public engine::HostExecutable {
     static_cast<void>(HostCalls(call_sites_, threads));
 
     const auto is_lapack = [](const CallSite& site) { return site.target.starts_with("lapack_"); };
-    info_ = {
-        .code_bytes = image_.code_size(),
-        .constant_bytes = plan.constants.size(),
-        .scratch_bytes = scratch_bytes_of(plan, threads),
-        .total_bytes = bytes_needed(plan, interface, threads),
-        .stack_bytes = image_.stack_size(plan.call_depth) +
-                       (image_.find(matmul_symbol) != nullptr ? kernels::matmul_stack_bytes : 0) +
-                       (std::ranges::any_of(call_sites_, is_lapack) ? lapack_stack_bytes : 0)};
+    const bool has_matmul = std::ranges::any_of(
+        std::array{matmul_symbol, bfloat16_matmul_symbol, int8_matmul_symbol},
+        [&](std::string_view symbol) { return image_.find(symbol) != nullptr; });
+    info_ = {.code_bytes = image_.code_size(),
+             .constant_bytes = plan.constants.size(),
+             .scratch_bytes = scratch_bytes_of(plan, threads),
+             .total_bytes = bytes_needed(plan, interface, threads),
+             .stack_bytes = image_.stack_size(plan.call_depth) +
+                            (has_matmul ? kernels::matmul_stack_bytes : 0) +
+                            (std::ranges::any_of(call_sites_, is_lapack) ? lapack_stack_bytes : 0)};
   }
 
   ExecutableInfo describe() const override { return info_; }

@@ -74,16 +74,24 @@ Tensor note_failure(const Tensor& info, const Tensor& failed, const Tensor& step
 }
 
 Tensors upper_cholesky(const Tensor& a) {
+  // A step either takes its row out of all the later ones, or the earlier rows out of its own. The
+  // first waits less for each result, and the second stores far less, which suits a loop.
+  const bool looks_back = !is_batch(a) && row_count(a) * column_count(a) > most_unrolled_elements;
   const Tensors done = for_each_step(
-      a, row_count(a), Step::plain, {a, zeros_for(a, ElementType::int32)},
+      a, row_count(a), Step::plain,
+      {looks_back ? a.graph().full(a.type(), 0) : a, zeros_for(a, ElementType::int32)},
       [&](const Tensor& j, const Tensors& state) {
-        const Tensor row = row_of(state[0], j);
+        const Tensor row =
+            looks_back ? row_of(a, j) - column_sums(conjugate(column_of(state[0], j)) * state[0])
+                       : row_of(state[0], j);
         const Tensor corner = scalar(column_of(row, j));
         const Tensor pivot =
             traits(a.element()).kind == ElementKind::complex ? real(corner) : corner;
         const Tensor factor = row * convert(1 / sqrt(pivot), a.element());
-        const Tensor rest = where(
-            row_numbers(a) > j, state[0] - conjugate(transpose_matrix(factor)) * factor, state[0]);
+        const Tensor rest =
+            looks_back ? state[0]
+                       : where(row_numbers(a) > j,
+                               state[0] - conjugate(transpose_matrix(factor)) * factor, state[0]);
         return Tensors{put(rest, row_axis(a), j, factor), note_failure(state[1], !(pivot > 0), j)};
       });
   return {where(row_numbers(a) <= column_numbers(a), done[0], a), done[1]};
