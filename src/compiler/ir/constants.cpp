@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <ranges>
 
 #include "compiler/ir/fold.h"
 
@@ -32,17 +33,44 @@ Value evaluate_elementwise(Builder& builder, const Op& op, const Type& result) {
   });
 }
 
+/// For each step of a view, a gather or a scatter, where it is in the first operand.
+Shape positions_of(const Op& op, const Shape& domain) {
+  const Shape& array = op.operands[0]->shape();
+  const Shape strides = row_major_strides(array);
+  Shape positions = values_of(flatten(op.map, array, domain.size()), domain);
+  for (const auto [offsets, axis] : std::views::zip(op.offsets(), op.offset_axes)) {
+    for (auto&& [i, position] : std::views::enumerate(positions))
+      position += element_of(offsets, i).as_integer() * strides[axis];
+  }
+  return positions;
+}
+
+Scalar combined(const Function& combiner, Scalar total, Scalar term) {
+  const Overloaded compute = {[](Scalar value) { return value; },
+                              [](ScalarOp how, ElementType type, const std::vector<Scalar>& x) {
+                                return evaluate(how, type, x);
+                              }};
+  return apply_combiner<Scalar>(combiner, {total, term}, compute)[0];
+}
+
 Value evaluate_gather(Builder& builder, const Op& op, const Type& result) {
-  const Value source = op.operands[0];
-  const Shape strides = row_major_strides(source->shape());
-  const Shape positions =
-      values_of(flatten(op.map, source->shape(), result.shape.size()), result.shape);
-  return tabulate(builder, result, [&](std::int64_t i) {
-    std::int64_t position = positions[i];
-    for (std::size_t k = 0; k < op.offset_axes.size(); ++k)
-      position += element_of(op.offsets()[k], i).as_integer() * strides[op.offset_axes[k]];
-    return element_of(source, position);
-  });
+  const Shape positions = positions_of(op, result.shape);
+  return tabulate(builder, result,
+                  [&](std::int64_t i) { return element_of(op.operands[0], positions[i]); });
+}
+
+Value evaluate_scatter(Builder& builder, const Op& op, const Type& result) {
+  std::vector<Scalar> elements;
+  for (std::int64_t i = 0; i < result.count(); ++i)
+    elements.push_back(element_of(op.operands[0], i));
+  const Value updates = op.operands[1];
+  const Shape positions = positions_of(op, updates->shape());
+  for (const auto [i, position] : std::views::enumerate(positions)) {
+    if (element_of(op.operands[2], i).bits == 0) continue;
+    const Scalar update = element_of(updates, i);
+    elements[position] = op.combiner ? combined(*op.combiner, elements[position], update) : update;
+  }
+  return tabulate(builder, result, [&](std::int64_t i) { return elements[i]; });
 }
 
 Value evaluate_concatenation(Builder& builder, const Op& op, const Type& result) {
@@ -60,15 +88,10 @@ Value evaluate_concatenation(Builder& builder, const Op& op, const Type& result)
 
 Value evaluate_reduction(Builder& builder, const Op& op, const Type& result) {
   const std::int64_t terms = op.operands[0]->count() / result.count();
-  const Overloaded compute = {[](Scalar value) { return value; },
-                              [](ScalarOp how, ElementType type, const std::vector<Scalar>& x) {
-                                return evaluate(how, type, x);
-                              }};
   return tabulate(builder, result, [&](std::int64_t i) {
     Scalar total = element_of(op.operands[1], 0);
     for (std::int64_t term = 0; term < terms; ++term)
-      total = apply_combiner<Scalar>(
-          *op.combiner, {total, element_of(op.operands[0], i * terms + term)}, compute)[0];
+      total = combined(*op.combiner, total, element_of(op.operands[0], i * terms + term));
     return total;
   });
 }
@@ -91,6 +114,10 @@ std::optional<Value> evaluate_constants(Builder& builder, const Op& op, const Ty
     case Opcode::view:
     case Opcode::gather: return evaluate_gather(builder, op, result);
     case Opcode::concatenate: return evaluate_concatenation(builder, op, result);
+    case Opcode::scatter:
+      return op.operands[1]->count() <= most_folded_terms
+                 ? std::optional(evaluate_scatter(builder, op, result))
+                 : std::nullopt;
     case Opcode::reduce:
       return op.operands[0]->count() <= most_folded_terms
                  ? std::optional(evaluate_reduction(builder, op, result))

@@ -269,9 +269,10 @@ std::optional<Values> fold(Builder& builder, Op& op, std::span<const Type> resul
     for (const Type& type : results) empty.push_back(builder.constant(type, {}));
     return empty;
   }
-  if (op.opcode == Opcode::scatter) return fold_scatter(builder, op, results.size());
-  if (op.opcode == Opcode::reduce) {
-    std::optional<Values> values = fold_reduction(builder, op, results);
+  if (op.opcode == Opcode::scatter || op.opcode == Opcode::reduce) {
+    std::optional<Values> values = op.opcode == Opcode::scatter
+                                       ? fold_scatter(builder, op, results.size())
+                                       : fold_reduction(builder, op, results);
     if (values || results.size() > 1) return values;
   }
   return fold_one(builder, op, results[0])
