@@ -4,9 +4,10 @@ import pathlib
 import sys
 
 import jax
+import networks
 import numpy as np
 import programs
-import published
+import robots
 from batched import CONTROL_BATCHES, OTHER_BATCHES
 from more_programs import OTHER_FIELDS
 from operations import OPERATIONS
@@ -17,8 +18,8 @@ GROUPS = {
     "batches": CONTROL_BATCHES,
     "other batches": OTHER_BATCHES,
     "large": programs.LARGE,
-    "robots": published.ROBOTS,
-    "networks": published.NETWORKS,
+    "robots": robots.ROBOTS,
+    "networks": networks.NETWORKS,
     "operations": OPERATIONS,
     "lapack": programs.LAPACK,
 }

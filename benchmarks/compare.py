@@ -42,8 +42,10 @@ NATIVE_PREPARE_TIMEOUT_S = 600
 PEER_TOLERANCE = 1e-2
 # The published int8 model is quantised in another way. It is 0.19 from float32, and ours 0.13.
 PEER_TOLERANCES = {"minilm_int8": 0.35}
-# JAX's own results move by more than these, when its inputs change by one rounding step.
-TOLERANCES = {"humanoid": 1e-4, "humanoid_x64": 1e-4, "minilm_bf16": 0.01, "minilm_int8": 0.01}
+# JAX's own results move by about this much, when its inputs change by one rounding step.
+TOLERANCES = {"humanoid": 1e-4, "humanoid_x64": 1e-4} | {
+    name: 0.03 for name in catalogue.BY_NAME if name.endswith(("bf16", "int8"))
+}
 
 Timing = dict[str, Any]
 

@@ -1,6 +1,7 @@
 """What a control engineer or a roboticist would use in place of JAX: CasADi and MuJoCo."""
 
 import ctypes
+import os
 import pathlib
 import subprocess
 from collections.abc import Callable
@@ -8,7 +9,7 @@ from typing import Any
 
 import jax
 import numpy as np
-import published
+import robots
 
 HERE = pathlib.Path(__file__).parent
 MOST_CALLS = 1 << 22
@@ -116,29 +117,36 @@ def casadi_call(folder: pathlib.Path) -> tuple[NativeCall, dict[int, np.ndarray]
 
 
 def mujoco_call(folder: pathlib.Path) -> tuple[NativeCall, dict[int, np.ndarray]]:
-    """mj_step in float64, from the same state each time, once for each entry of a batch."""
+    """mj_step in float64, from the same state each time, with a batch shared among the cores."""
     import mujoco
     from mujoco import mjx
 
-    model, data = published.settled_humanoid()
+    model, data = robots.settled_humanoid()
     start = np.zeros(mujoco.mj_stateSize(model, mujoco.mjtState.mjSTATE_INTEGRATION))
     mujoco.mj_getState(model, data, start, mujoco.mjtState.mjSTATE_INTEGRATION)
     paths = [path for path, _ in jax.tree.leaves_with_path(mjx.put_data(model, data))]
     positions = {name: paths.index((jax.tree_util.GetAttrKey(name),)) for name in ["qpos", "qvel"]}
     steps = np.load(folder / "expected.npz")[f"arr_{positions['qpos']}"].size // model.nq
     package = pathlib.Path(mujoco.__file__).parent
+    threads = min(steps, len(os.sched_getaffinity(0)))
     call = NativeCall(
         folder,
         f"""#include <mujoco/mujoco.h>
-            void* given[3];
+            void* shared[2];
+            void* data[{threads}];
             void call(void) {{
-              for (int i = 0; i < {steps}; ++i) {{
-                mj_setState(given[0], given[1], given[2], mjSTATE_INTEGRATION);
-                mj_step(given[0], given[1]);
+              #pragma omp parallel for num_threads({threads})
+              for (int thread = 0; thread < {threads}; ++thread) {{
+                for (int i = thread; i < {steps}; i += {threads}) {{
+                  mj_setState(shared[0], data[thread], shared[1], mjSTATE_INTEGRATION);
+                  mj_step(shared[0], data[thread]);
+                }}
               }}
             }}""",
         f"-I{package}/include",
         *package.glob("libmujoco.so.*"),
+        *["-fopenmp"] * (threads > 1),
     )
-    call.point("given", [model, data, start])
+    call.point("shared", [model, start])
+    call.point("data", [data, *(mujoco.MjData(model) for _ in range(threads - 1))])
     return call, {place: getattr(data, name) for name, place in positions.items()}
