@@ -142,7 +142,8 @@ def narrow_matmul(draw, a, b):
 
     def matrix(x, *shape):
         order = draw.choice(1, -1)
-        return fit(tame(real(x)), shape[::order], np.int32).astype(narrow).transpose([0, 1][::order])
+        stored = fit(tame(real(x)), shape[::order], np.int32).astype(narrow)
+        return stored.transpose([0, 1][::order])
 
     left, right = matrix(a, rows, terms), matrix(b, terms, columns)
     return tame(jnp.dot(left, right, preferred_element_type=wide)[-9:, -20:])

@@ -132,8 +132,8 @@ class Convolution {
   Value operator()(Value input, Value kernel) const {
     Shape kernel_axes = axes("kernel_input_feature", "kernel", "kernel_output_feature");
     std::rotate(kernel_axes.begin(), kernel_axes.begin() + 1, kernel_axes.end() - 1);
-    kernel = in_order(builder_.transpose(kernel, kernel_axes));
-    input = builder_.transpose(input, input_axes_);
+    kernel = before_widening(kernel,
+                             [&](Value x) { return in_order(builder_.transpose(x, kernel_axes)); });
     const auto convolve = [&](bool skips_padding) {
       const Value sums = skips_padding ? sum_without_padding(input, kernel)
                                        : sum_products(builder_, patches_of(input, kernel),
@@ -160,6 +160,12 @@ class Convolution {
     const bool is_moved = x->is(ir::Opcode::view) &&
                           !keeps_order(x->definition->map, source_of(x)->shape(), x->shape());
     return is_moved ? builder_.copy(x) : x;
+  }
+
+  /// Bytes are moved as bytes, which also lets the matmul's kernel take them as they are.
+  Value before_widening(Value x, const std::function<Value(Value)>& move) const {
+    return widens_a_byte(x) ? builder_.convert(move(x->definition->operands[0]), x->element())
+                            : move(x);
   }
 
   std::int64_t group_count() const {
@@ -189,9 +195,11 @@ class Convolution {
     map[0].strides[rank_ + 1] = groups_batch ? output_[0] : 0;
     map.back().strides[rank_ + 1] = groups_batch ? 0 : domain.back();
     map.back().strides.back() = 1;
-    return builder_.view(
-        in_order(pad(builder_, input, builder_.splat({}, {input->element(), 0}), padding_)), domain,
-        map);
+    const auto padded = [&](Value x) {
+      return in_order(pad(builder_, builder_.transpose(x, input_axes_),
+                          builder_.splat({}, {x->element(), 0}), padding_));
+    };
+    return builder_.view(before_widening(input, padded), domain, map);
   }
 
   Value weights_of(Value kernel) const {

@@ -46,6 +46,12 @@ std::optional<Scalar> splat_of(Value value) {
   return element_of(value, 0);
 }
 
+bool widens_a_byte(Value value) {
+  return value->is(Opcode::elementwise) && value->definition->scalar_op == ScalarOp::convert &&
+         value->element() == ElementType::int32 &&
+         value->definition->operands[0]->type.element_bytes() == 1;
+}
+
 Scalar element_of(Value constant, std::int64_t position) {
   const std::string_view bytes = constant->definition->literal.view();
   const std::size_t size = byte_size(constant->element());

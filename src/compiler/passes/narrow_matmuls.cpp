@@ -17,11 +17,6 @@ bool is_made_by(Value value, ScalarOp op) {
 
 Value first_operand(Value value) { return value->definition->operands[0]; }
 
-bool widens_a_byte(Value value) {
-  return is_made_by(value, ScalarOp::convert) && value->element() == ElementType::int32 &&
-         first_operand(value)->type.element_bytes() == 1;
-}
-
 /// The steps from a bfloat16's bits to this value, if it is one.
 Values steps_from_bfloat16(Value value) {
   Values steps;
