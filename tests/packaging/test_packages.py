@@ -83,21 +83,32 @@ def test_the_debian_package(tmp_path):
     check_command(tmp_path / "root/usr")
 
 
-def test_the_wheel(tmp_path):
-    run(sys.executable, "-m", "venv", "venv")
-    # Optimising would only make the test slower.
-    settings = [f"-Ccmake.args={CPU_WHEEL}", "-Ccmake.build-type=None"]
-    run("venv/bin/pip", "wheel", "--quiet", ROOT, *settings)
-    run("venv/bin/pip", "install", "--quiet", *tmp_path.glob("pjrun-*.whl"))
-    check_command(tmp_path / "venv")
-    assert f"libhwloc.so.15 => {tmp_path}" in run("ldd", "venv/bin/pjrun")
-    check_consumer(f"-DCMAKE_PREFIX_PATH={tmp_path}/venv")
-
-
-def test_fetch_content(tmp_path):
+def check_fetch_content(tmp_path):
     shutil.copytree(ROOT, "source", ignore=shutil.ignore_patterns("build", "build-*", ".*"))
     git = ["git", "-C", "source", "-c", "user.name=test", "-c", "user.email=test@example.com"]
     for words in [["init", "--quiet"], ["add", "."], ["commit", "--message", "All"]]:
         run(*git, *words)
     commit = run(*git, "rev-parse", "HEAD").strip()
     check_consumer(f"-DFROM_GIT=file://{tmp_path}/source", f"-DCOMMIT={commit}", CPU_WHEEL)
+
+
+def test_fetch_content_and_the_wheel(tmp_path, monkeypatch):
+    """Both build unoptimised and at the same paths, so that ccache spares the second its work."""
+    monkeypatch.setenv("CMAKE_CXX_COMPILER_LAUNCHER", "ccache")
+    monkeypatch.setenv("CCACHE_DIR", str(tmp_path / "ccache"))
+    check_fetch_content(tmp_path)
+
+    fetched = tmp_path / "consumer/build/_deps"
+    shutil.rmtree(fetched / "pjrun-build")
+    run(sys.executable, "-m", "venv", "venv")
+    settings = [
+        f"cmake.args={CPU_WHEEL}",
+        "cmake.build-type=None",
+        f"build-dir={fetched}/pjrun-build",
+    ]
+    run("venv/bin/pip", "wheel", "--quiet", fetched / "pjrun-src", *(f"-C{x}" for x in settings))
+    shutil.rmtree("consumer")
+    run("venv/bin/pip", "install", "--quiet", *tmp_path.glob("pjrun-*.whl"))
+    check_command(tmp_path / "venv")
+    assert f"libhwloc.so.15 => {tmp_path}" in run("ldd", "venv/bin/pjrun")
+    check_consumer(f"-DCMAKE_PREFIX_PATH={tmp_path}/venv")
