@@ -33,13 +33,21 @@ add_custom_command(
 # Everything but the compiler and the two programs. The command, the worker and the tests link it
 # statically.
 list(REMOVE_ITEM sources ${compiler_sources})
-add_library(pjrun_core STATIC ${sources} ${schema_headers} ${generated}/build_id.cpp)
-pjrun_compile_in_units(pjrun_core)
-target_include_directories(pjrun_core PUBLIC ${PROJECT_SOURCE_DIR}/include .)
-target_include_directories(pjrun_core SYSTEM PUBLIC ${generated} PRIVATE ${PJRUN_PMIX_INCLUDE_DIRS})
-target_compile_options(pjrun_core PRIVATE -ffunction-sections -fno-semantic-interposition)
-target_link_libraries(pjrun_core PUBLIC pjrun_pjrt_header nlohmann_json::nlohmann_json
-                                        PkgConfig::PJRUN_LIBRARIES)
+set(platform_sources ${sources})
+list(FILTER platform_sources INCLUDE REGEX "/src/platform/")
+list(REMOVE_ITEM sources ${platform_sources})
+add_library(pjrun_core STATIC ${sources} ${schema_headers} ${generated}/build_id.cpp
+                              $<TARGET_OBJECTS:pjrun_platform>)
+add_library(pjrun_platform OBJECT ${platform_sources})
+foreach(part pjrun_core pjrun_platform)
+  pjrun_compile_in_units(${part})
+  target_include_directories(${part} PUBLIC ${PROJECT_SOURCE_DIR}/include .)
+  target_compile_options(${part} PRIVATE -ffunction-sections -fno-semantic-interposition)
+  target_link_libraries(${part} PUBLIC pjrun_pjrt_header nlohmann_json::nlohmann_json
+                                       PkgConfig::PJRUN_LIBRARIES)
+endforeach()
+target_include_directories(pjrun_core SYSTEM PUBLIC ${generated})
+target_include_directories(pjrun_platform SYSTEM PRIVATE ${PJRUN_PMIX_INCLUDE_DIRS})
 # Binding lazily would put the dynamic linker inside a real-time loop's first run.
 target_link_options(pjrun_core INTERFACE LINKER:-z,now LINKER:--gc-sections LINKER:--as-needed)
 cmake_path(RELATIVE_PATH CMAKE_INSTALL_FULL_LIBDIR BASE_DIRECTORY ${CMAKE_INSTALL_FULL_BINDIR}
@@ -70,7 +78,7 @@ target_link_libraries(pjrun_own_libstdcxx INTERFACE $<$<NOT:$<CONFIG:Debug>>:lib
 # its own. Each exports both APIs, so a program that links both uses the first for everything, and
 # has one registry of custom calls.
 foreach(library pjrun pjrun_c)
-  add_library(${library} SHARED $<TARGET_OBJECTS:pjrun_core>)
+  add_library(${library} SHARED $<TARGET_OBJECTS:pjrun_core> $<TARGET_OBJECTS:pjrun_platform>)
   target_link_libraries(${library} PRIVATE pjrun_core)
   target_include_directories(${library} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
   target_link_options(${library} PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
@@ -97,9 +105,12 @@ file(GLOB command_sources CONFIGURE_DEPENDS tools/pjrun/*.cpp)
 add_executable(pjrun_command ${command_sources})
 pjrun_compile_in_units(pjrun_command)
 target_link_libraries(pjrun_command PRIVATE pjrun_core pjrun_own_libstdcxx CLI11::CLI11)
-# Its own code runs once, so a start is quickest when there is least of it to load.
-target_compile_options(pjrun_command PRIVATE $<$<CONFIG:Release>:-Os>)
 set_target_properties(pjrun_command PROPERTIES OUTPUT_NAME pjrun)
+
+# Their code runs once, so a start is quickest when there is least of it to load.
+foreach(part pjrun_platform pjrun_command)
+  target_compile_options(${part} PRIVATE $<$<CONFIG:Release>:-Os>)
+endforeach()
 
 foreach(front pjrun pjrun_c pjrun_command)
   add_dependencies(${front} pjrun_worker)

@@ -81,8 +81,9 @@ TEST(Matmuls, WidenInt8AndBfloat16OnEveryInstructionSet) {
     const std::int64_t rows = 1 + columns % 14;
     const auto terms =
         static_cast<std::int64_t>(2 + 2 * (random() % (columns % 10 == 0 ? 400 : 40)));
-    const auto [term_stride, column_stride] =
-        std::array{std::pair{columns, 1L}, {1, terms}, {2 * columns, 2}}.at(columns % 3);
+    const auto [term_stride, column_stride] = std::to_array<std::pair<std::int64_t, std::int64_t>>(
+                                                  {{columns, 1}, {1, terms}, {2 * columns, 2}})
+                                                  .at(columns % 3);
     // Every sum is exact in float32 too.
     std::vector<std::int16_t> a(rows * terms);
     std::vector<std::int8_t> b((terms - 1) * term_stride + (columns - 1) * column_stride + 1);

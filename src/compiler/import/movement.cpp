@@ -140,8 +140,9 @@ Value filler(Builder& builder, Value x, Value fill, std::size_t axis, std::int64
 /// Gives each element a row of its own, fills the rows, and joins them.
 Value pad_interior(Builder& builder, Value x, Value fill, std::size_t axis, std::int64_t gap) {
   Shape shape = x->shape();
-  Shape rows = shape;
-  rows.insert(rows.begin() + axis + 1, 1);
+  Shape rows = {shape.begin(), shape.begin() + axis + 1};
+  rows.push_back(1);
+  rows.insert(rows.end(), shape.begin() + axis + 1, shape.end());
   const Value alone = builder.reshape(x, rows);
   const Value filled =
       builder.concatenate({alone, filler(builder, alone, fill, axis + 1, gap)}, axis + 1);
