@@ -21,7 +21,16 @@ class NativeCall:
     def __init__(self, folder: pathlib.Path, source: str, *options: Any) -> None:
         code, library = folder / "peer.c", folder / "peer.so"
         flags = ["-O2", "-march=native", "-shared", "-fPIC", "-fno-semantic-interposition"]
-        command = ["cc", *flags, "-o", library, code, HERE / "timed_calls.c", *options, "-lm"]
+        command: list[Any] = [
+            "cc",
+            *flags,
+            "-o",
+            library,
+            code,
+            HERE / "timed_calls.c",
+            *options,
+            "-lm",
+        ]
         # CasADi's longest program takes minutes to build.
         if not library.exists() or code.read_text() != source:
             library.unlink(missing_ok=True)

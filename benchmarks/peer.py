@@ -171,7 +171,8 @@ def main(peer: str, folder: str, results: str) -> None:
         call, to_arrays, compile_seconds = prepare(pathlib.Path(folder), variant)
     arrays = to_arrays(call())
     by_position = arrays if isinstance(arrays, dict) else dict(enumerate(arrays))
-    np.savez(results, **{f"arr_{i}": np.asarray(x) for i, x in by_position.items()})
+    named: dict[str, Any] = {f"arr_{i}": np.asarray(x) for i, x in by_position.items()}
+    np.savez(results, **named)
     print(json.dumps({"compile_s": compile_seconds}), flush=True)
     for line in sys.stdin:
         print(json.dumps(percentiles(call, float(line))), flush=True)

@@ -30,7 +30,7 @@ def humanoid() -> Program:
     leaves, tree = jax.tree.flatten(mjx.put_data(model, data))
 
     def step(*state: Array) -> Any:
-        return jax.tree.leaves(mjx.step(on_device, tree.unflatten(state)))
+        return jax.tree.leaves(mjx.step(on_device, jax.tree.unflatten(tree, state)))
 
     return step, [np.asarray(leaf) for leaf in leaves]
 

@@ -17,13 +17,13 @@ def restore_precision():
     jax.config.update("jax_enable_x64", False)
 
 
-# These are slow to compile in JAX and need a looser rule, so only the benchmark checks them.
-PUBLISHED = catalogue.GROUPS["robots"] + catalogue.GROUPS["networks"]
+# These take JAX long to compile, so only the benchmark checks them.
+SLOW = ["mjx_arm_x256"] + [
+    make.__name__ for make in catalogue.GROUPS["robots"] + catalogue.GROUPS["networks"]
+]
 
 
-@pytest.mark.parametrize(
-    "name", [n for n, make in catalogue.BY_NAME.items() if make not in PUBLISHED]
-)
+@pytest.mark.parametrize("name", [name for name in catalogue.BY_NAME if name not in SLOW])
 def test_matches_jax(pjrun, name):
     function, args = catalogue.build(name)
     assert pjrun.check(export(function, *args), args, jax.jit(function)(*args)) == "direct"
