@@ -95,6 +95,7 @@ def check_fetch_content(tmp_path):
 def test_fetch_content_and_the_wheel(tmp_path, monkeypatch):
     """Both build unoptimised and at the same paths, so that ccache spares the second its work."""
     monkeypatch.setenv("CMAKE_CXX_COMPILER_LAUNCHER", "ccache")
+    monkeypatch.setenv("CXX", "g++")  # Otherwise each would call it by a name of its own.
     monkeypatch.setenv("CCACHE_DIR", str(tmp_path / "ccache"))
     check_fetch_content(tmp_path)
 
