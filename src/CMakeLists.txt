@@ -54,6 +54,8 @@ cmake_path(RELATIVE_PATH CMAKE_INSTALL_FULL_LIBDIR BASE_DIRECTORY ${CMAKE_INSTAL
            OUTPUT_VARIABLE lib_from_bin)
 set_source_files_properties(support/host.cpp PROPERTIES COMPILE_DEFINITIONS
   "PJRUN_VERSION=\"${PROJECT_VERSION}\";PJRUN_SUPPORT_FROM_BIN=\"${lib_from_bin}/pjrun\"")
+# It changes with every source.
+set_source_files_properties(${generated}/build_id.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 set_source_files_properties(kernels/matmul_kernel.cpp PROPERTIES COMPILE_OPTIONS
   "-O2;-ffp-contract=fast;-Wno-psabi;-fno-sanitize=all")
 

@@ -18,10 +18,12 @@ namespace pjrun::kernels {
 
 template <class T, std::size_t Lanes>
 struct VectorOf {
-  using Type [[gnu::vector_size(Lanes * sizeof(T)), gnu::aligned(alignof(T)), gnu::may_alias]] = T;
+  using Type [[gnu::vector_size(Lanes * sizeof(T))]] = T;
+  using InMemory [[gnu::vector_size(Lanes * sizeof(T)), gnu::aligned(alignof(T)), gnu::may_alias]] =
+      T;
 
   [[gnu::always_inline]] static Type load(const T* from) {
-    return *reinterpret_cast<const Type*>(from);
+    return *reinterpret_cast<const InMemory*>(from);
   }
 };
 

@@ -95,6 +95,7 @@ class Panel {
  private:
   static constexpr std::int64_t lanes = VectorBytes / sizeof(T);
   using Vector = VectorOf<T, lanes>::Type;
+  using InMemory = VectorOf<T, lanes>::InMemory;
   static constexpr std::int64_t width = lanes * Vectors;
   static constexpr std::int64_t most_depth =
       std::min<std::int64_t>(matmul_panel_bytes / sizeof(T) / width, 256);
@@ -156,7 +157,7 @@ class Panel {
       for (std::int64_t k = 0; k < depth; ++k, b += b_step, packed += width) {
 #pragma GCC unroll 4
         for (std::int64_t v = 0; v < Vectors; ++v)
-          reinterpret_cast<Vector*>(packed)[v] =
+          reinterpret_cast<InMemory*>(packed)[v] =
               Format::template columns_at<lanes>(b + column_of(v, last), term_stride);
       }
       return;
@@ -193,7 +194,7 @@ class Panel {
                                                  (lanes / 2 + Lane / 2 + Lane % 2 * lanes)...);
       }
     }
-    ((*reinterpret_cast<Vector*>(to + Lane * width) = now[Lane]), ...);
+    ((*reinterpret_cast<InMemory*>(to + Lane * width) = now[Lane]), ...);
   }
 
   /// Keeps Rows by Vectors sums in registers.
@@ -217,11 +218,11 @@ class Panel {
       // Every load comes before the stores, for the overlap.
 #pragma GCC unroll 4
       for (std::int64_t v = 0; v < Vectors; ++v) {
-        if (pass.adds) sums[row][v] += *reinterpret_cast<Vector*>(c + column_of(v, pass.c_last));
+        if (pass.adds) sums[row][v] += *reinterpret_cast<InMemory*>(c + column_of(v, pass.c_last));
       }
 #pragma GCC unroll 4
       for (std::int64_t v = 0; v < Vectors; ++v)
-        *reinterpret_cast<Vector*>(c + column_of(v, pass.c_last)) = sums[row][v];
+        *reinterpret_cast<InMemory*>(c + column_of(v, pass.c_last)) = sums[row][v];
     }
   }
 

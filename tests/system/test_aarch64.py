@@ -76,6 +76,8 @@ def test_conformance_without_the_plugin(arm):
     stride = int(os.environ.get("PJRUN_ARM_CASE_STRIDE", 10))
     for case in sorted((BUILD / "cases").iterdir())[::stride]:
         (arm.folder / "cases" / case.name).symlink_to(case)
-    done = Pjrun(arm.folder, arm.folder / "pjrun_conformance").command("cases")
+    # On one core it uses one thread. With more, qemu may fork while another holds one of its locks.
+    core = min(os.sched_getaffinity(0))
+    done = Pjrun(arm.folder, "taskset").command("-c", core, "./pjrun_conformance", "cases")
     assert done.returncode == 0, done.stdout + done.stderr
     print(done.stdout)
