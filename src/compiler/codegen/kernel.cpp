@@ -159,8 +159,11 @@ class KernelWriter {
     }
     reduce_from(0, totals);
     for (Ids& total : totals) {
+      const Id are_all_negative =
+          builder_.apply(ScalarOp::less, {total[0], builder_.constant({ElementType::int32, 0})});
       for (Id& bits : total) bits = bitcast(bits, ElementType::float32);
-      total = {combine(combine(total[0], total[1]), total[2])};
+      total = {combine(builder_.apply(ScalarOp::select, {are_all_negative, total[1], total[0]}),
+                       total[2])};
     }
   }
 
