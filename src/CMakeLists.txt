@@ -57,7 +57,7 @@ set_source_files_properties(support/host.cpp PROPERTIES COMPILE_DEFINITIONS
 # It changes with every source.
 set_source_files_properties(${generated}/build_id.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 set_source_files_properties(kernels/matmul_kernel.cpp PROPERTIES COMPILE_OPTIONS
-  "-O2;-ffp-contract=fast;-Wno-psabi;-fno-sanitize=all")
+  "-O2;-g0;-ffp-contract=fast;-Wno-psabi;-fno-sanitize=all")
 
 # Only the worker and the tests link the compiler. LLVM's static libraries start several times faster
 # than its shared one, and the linker takes only what is used.

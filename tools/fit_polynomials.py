@@ -92,6 +92,7 @@ def main() -> None:
             "erf(x) / x up to 1, in x^2.",
             [polynomial(lambda s: mp.erf(mp.sqrt(s)) / mp.sqrt(s), 0, 1, 12)],
         ),
+        table("erfc_float32", erfc, [polynomial(scaled_erfc, -1, 0.44, 9)]),
         table("erfc_float64", erfc, [polynomial(scaled_erfc, -1, 0.76, 22)]),
         table("erf_inv_float64", inverse, inverse_erf_tables([2.5, 4, 6.25], 24)),
         table(

@@ -18,6 +18,7 @@ struct Pass {
 
 constexpr auto pipeline = std::to_array<Pass>({
     {"simplify", passes::simplify},
+    {"inline_decompositions", passes::inline_decompositions},
     {"map_batches", batching::map_batches},
     {"move_short_axes", passes::move_short_axes},
     {"reshape_reductions", passes::reshape_reductions},

@@ -1,14 +1,13 @@
 #include "kernels/matmul.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "kernels/thread_pool.h"
 
 namespace pjrun::kernels {
 namespace {
 
-// Copying a panel costs about what ten rows do, and more rows than this leave the cache.
-constexpr std::int64_t most_rows_in_a_part = 528;
 constexpr std::int64_t fewest_rows_in_a_part = 48;
 // Handing work to a thread takes about as long as this.
 constexpr std::int64_t multiply_adds_for_a_thread = 400'000;
@@ -16,7 +15,12 @@ constexpr std::int64_t multiply_adds_for_a_thread = 400'000;
 constexpr std::int64_t most_terms_in_one_pass = 512;
 constexpr std::int64_t parts_for_a_thread = 4;
 
-const MatmulKernel fastest_kernel = matmul_kernels().back();
+const auto fastest_kernels = [] {
+  std::array<MatmulKernel, matmul_format_count> by_format = {};
+  for (const MatmulKernel& kernel : matmul_kernels())
+    by_format[std::to_underlying(kernel.format)] = kernel;
+  return by_format;
+}();
 
 std::int64_t divide_up(std::int64_t count, std::int64_t size) { return (count + size - 1) / size; }
 
@@ -25,26 +29,20 @@ class Partition {
  public:
   Partition(const MatmulSizes& sizes, const MatmulKernel& kernel, std::int64_t wanted_count)
       : sizes_(sizes),
-        lanes_(kernel.vector_bytes / sizes.element_bytes),
+        lanes_(kernel.vector_bytes / sizes.element_bytes()),
         width_(lanes_ * kernel.panel_vectors),
-        panels_(divide_up(sizes.columns, width_)) {
-    const std::int64_t rows = std::clamp(
-        divide_up(sizes.block_count() * sizes.rows.count, divide_up(wanted_count, panels_)),
-        fewest_rows_in_a_part, most_rows_in_a_part);
-    row_cuts_ = divide_up(sizes.rows.count, rows);
-    blocks_ = sizes.b_block_stride == 0 ? std::max<std::int64_t>(rows / sizes.rows.count, 1) : 1;
-  }
+        panels_(divide_up(sizes.columns, width_)),
+        group_rows_(sizes.rows_for_each_b()),
+        row_cuts_(divide_up(group_rows_, std::clamp(divide_up(count_of(sizes.rows),
+                                                              divide_up(wanted_count, panels_)),
+                                                    fewest_rows_in_a_part, most_rows_in_a_part))) {}
 
-  std::int64_t count() const {
-    return divide_up(sizes_.block_count(), blocks_) * row_cuts_ * panels_;
-  }
+  std::int64_t count() const { return count_of(sizes_.rows) / group_rows_ * row_cuts_ * panels_; }
 
   MatmulPart operator[](std::int64_t index) const {
     const std::int64_t panel = index % panels_;
-    const std::int64_t cut = index / panels_ % row_cuts_;
-    const std::int64_t block = index / panels_ / row_cuts_ * blocks_;
-    return {{block, std::min(block + blocks_, sizes_.block_count())},
-            {sizes_.rows.count * cut / row_cuts_, sizes_.rows.count * (cut + 1) / row_cuts_},
+    const std::int64_t cut = index / panels_;
+    return {{group_rows_ * cut / row_cuts_, group_rows_ * (cut + 1) / row_cuts_},
             {first_column(panel), first_column(panel + 1)}};
   }
 
@@ -60,32 +58,33 @@ class Partition {
   std::int64_t lanes_;
   std::int64_t width_;
   std::int64_t panels_;
+  /// A group of rows shares one right operand, and is cut into `row_cuts_` parts.
+  std::int64_t group_rows_;
   std::int64_t row_cuts_;
-  std::int64_t blocks_;
 };
 
 }  // namespace
 
 void multiply(const Matmul& matmul, int threads, const MatmulKernel& kernel) noexcept {
   const MatmulSizes& sizes = matmul.sizes;
-  const std::int64_t useful_threads = sizes.multiply_adds() / multiply_adds_for_a_thread;
-  const std::int64_t row_bytes = sizes.columns * sizes.element_bytes;
-  if (useful_threads < 2 && matmul.format == MatmulFormat::like_the_result &&
+  const std::int64_t terms = count_of(sizes.terms);
+  const std::int64_t useful_threads =
+      count_of(sizes.rows) * terms * sizes.columns / multiply_adds_for_a_thread;
+  const std::int64_t row_bytes = sizes.columns * sizes.element_bytes();
+  if (useful_threads < 2 && kernel.multiply_small != nullptr &&
       row_bytes <= kernel.vector_bytes * kernel.panel_vectors && sizes.b_column_stride == 1 &&
-      sizes.blocks[0].count == 1 && sizes.terms[0].count == 1 &&
-      sizes.terms[1].count <= most_terms_in_one_pass &&
-      row_bytes * sizes.terms[1].count <= std::int64_t{matmul_panel_bytes}) {
+      sizes.rows[0].count == 1 && sizes.terms[2].count == terms &&
+      terms <= most_terms_in_one_pass && row_bytes * terms <= std::int64_t{matmul_panel_bytes}) {
     return kernel.multiply_small(matmul);
   }
   threads = static_cast<int>(std::clamp<std::int64_t>(useful_threads, 1, threads));
   const Partition parts(sizes, kernel, threads == 1 ? 1 : threads * parts_for_a_thread);
-  const auto multiply_part =
-      matmul.format == MatmulFormat::int8 ? kernel.multiply_int8_part : kernel.multiply_part;
-  run_parts(threads, parts.count(), [&](std::int64_t part) { multiply_part(matmul, parts[part]); });
+  run_parts(threads, parts.count(),
+            [&](std::int64_t part) { kernel.multiply_part(matmul, parts[part]); });
 }
 
 void multiply(const Matmul& matmul, int threads) noexcept {
-  multiply(matmul, threads, fastest_kernel);
+  multiply(matmul, threads, fastest_kernels[std::to_underlying(matmul.sizes.format)]);
 }
 
 }  // namespace pjrun::kernels

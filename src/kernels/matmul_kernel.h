@@ -11,15 +11,11 @@
 
 namespace pjrun::kernels {
 
-/// How the right operand is stored.
-enum class MatmulFormat { like_the_result, bfloat16, int8 };
-
 struct Matmul {
   const MatmulSizes& sizes;
   const void* a;
   const void* b;
   void* result;
-  MatmulFormat format = MatmulFormat::like_the_result;
 };
 
 struct Range {
@@ -27,9 +23,11 @@ struct Range {
   std::int64_t end;
 };
 
-/// Some of a result. It is at most a panel wide, and its blocks share one right operand.
+/// Copying a panel costs about what ten rows do, and more rows than this leave the cache.
+inline constexpr std::int64_t most_rows_in_a_part = 528;
+
+/// Some of a result. It is at most a panel wide, and its rows share one right operand.
 struct MatmulPart {
-  Range blocks;
   Range rows;
   Range columns;
 };
@@ -37,19 +35,19 @@ struct MatmulPart {
 /// How much of the right operand is copied to the stack at a time.
 inline constexpr std::size_t matmul_panel_bytes = std::size_t{32} << 10;
 
-/// The code for one instruction set.
+/// The code for one format on one instruction set.
 struct MatmulKernel {
+  MatmulFormat format;
   std::int64_t vector_bytes;
   std::int64_t panel_vectors;
-  /// Reads the right operand in place. That must be one panel wide, with adjacent columns, and the
-  /// blocks and terms must have one axis each.
-  void (*multiply_small)(const Matmul& matmul) noexcept;
   /// A part narrower than a vector must be the result's whole width.
   void (*multiply_part)(const Matmul& matmul, const MatmulPart& part) noexcept;
-  void (*multiply_int8_part)(const Matmul& matmul, const MatmulPart& part) noexcept;
+  /// Reads the right operand in place. That must be one panel wide, with adjacent columns, and the
+  /// blocks and terms must have one axis each. Null if it is narrow.
+  void (*multiply_small)(const Matmul& matmul) noexcept;
 };
 
-/// Those that this processor can run, with the fastest last.
+/// Those that this processor can run. Each format has some, with the fastest last.
 std::vector<MatmulKernel> matmul_kernels();
 
 }  // namespace pjrun::kernels

@@ -10,7 +10,7 @@ namespace {
 
 // As in PNG, the first byte and the line end show a transfer in text mode.
 constexpr std::string_view magic = "\x89pjrun\r\n";
-constexpr std::uint64_t format_version = 3;
+constexpr std::uint64_t format_version = 4;
 
 enum Part { manifest_part, source_part, first_code_part };
 

@@ -28,11 +28,6 @@ inline constexpr std::string_view blocks_symbol = "pjrun.blocks";
 inline constexpr std::string_view parallel_symbol = "pjrun.parallel";
 /// void (void* context, const MatmulSizes* sizes, const void* a, const void* b, void* result)
 inline constexpr std::string_view matmul_symbol = "pjrun.matmul";
-/// The same, where b is in bfloat16 and the others in float32.
-inline constexpr std::string_view bfloat16_matmul_symbol = "pjrun.matmul_bfloat16";
-/// The same, where b is in int8 and the result in int32. Each element of a is a pair of int16, and
-/// `terms` counts those pairs, along one axis.
-inline constexpr std::string_view int8_matmul_symbol = "pjrun.matmul_int8";
 /// void (void* context, int64_t call_site, void* const* operands_and_results)
 inline constexpr std::string_view custom_call_symbol = "pjrun.custom_call";
 
@@ -47,11 +42,32 @@ inline constexpr std::string_view least_indices_target = "pjrun_least_indices";
 /// Gives a random generator's state of two uint64, which is never the same twice in a process.
 inline constexpr std::string_view next_seed_target = "pjrun_next_seed";
 
-/// The kernel sums up to 256 terms at a time, and adds those sums in a chain. Past this many terms,
-/// that chain would lose precision.
+/// The kernel sums a few hundred terms at a time, and adds those sums in a chain. Past this many
+/// terms, that chain would lose precision.
 inline constexpr std::int64_t most_matmul_terms = 1 << 16;
 
-/// In a matmul whose b is in bfloat16 or int8. Such a b is never laid out in panels.
+/// The types of a matmul's operands. The kernel takes each element of a as one step of a sum, so
+/// where a step has several terms, `MatmulSizes::terms` counts steps.
+enum class MatmulFormat : std::int64_t {
+  float32,
+  float64,
+  /// Only b is narrow, and the rest is float32.
+  bfloat16_weights,
+  float16_weights,
+  /// A step is two bfloat16, and the result is float32.
+  bfloat16_pairs,
+  /// A step is two int16, b is int8, and the result is int32.
+  int8_pairs,
+  /// A step is four int8.
+  int8_quads,
+};
+inline constexpr std::size_t matmul_format_count = 7;
+
+constexpr std::int64_t terms_in_a_step(MatmulFormat format) {
+  return format == MatmulFormat::int8_quads ? 4 : format >= MatmulFormat::bfloat16_pairs ? 2 : 1;
+}
+
+/// In a matmul whose b is narrow. Such a b is never laid out in panels.
 inline constexpr std::int64_t fewest_narrow_columns = 16;
 
 /// A run of elements of the left operand, `stride` apart.
@@ -60,23 +76,29 @@ struct MatmulAxis {
   std::int64_t stride = 0;
 };
 
-/// Blocks of a[rows, terms] times b[terms, columns], into a row-major result. Blocks and terms each
-/// have two axes, the slower first, so that a convolution can read its input in place.
+/// The slowest first. There are several so that a convolution can read its input in place.
+using MatmulAxes = std::array<MatmulAxis, 3>;
+
+constexpr std::int64_t count_of(const MatmulAxes& axes) {
+  return axes[0].count * axes[1].count * axes[2].count;
+}
+
+/// a[rows, terms] times b[terms, columns], into a row-major result. Each run of rows along their
+/// last axis is a block, and may have a b of its own.
 struct MatmulSizes {
-  std::int64_t element_bytes;
-  std::array<MatmulAxis, 2> blocks;
-  MatmulAxis rows;
-  std::array<MatmulAxis, 2> terms;
+  MatmulFormat format;
+  MatmulAxes rows;
+  MatmulAxes terms;
   std::int64_t columns;  ///< At least 2.
   std::int64_t b_block_stride;
   std::int64_t b_term_stride;
   /// 0 if b is laid out in panels, as [panels, terms, laid_out_panel_bytes].
   std::int64_t b_column_stride;
 
-  std::int64_t block_count() const noexcept { return blocks[0].count * blocks[1].count; }
-  std::int64_t term_count() const noexcept { return terms[0].count * terms[1].count; }
-  std::int64_t multiply_adds() const noexcept {
-    return block_count() * rows.count * term_count() * columns;
+  /// Of an element of a, or of the result.
+  std::int64_t element_bytes() const noexcept { return format == MatmulFormat::float64 ? 8 : 4; }
+  std::int64_t rows_for_each_b() const noexcept {
+    return b_block_stride == 0 ? count_of(rows) : rows[2].count;
   }
 };
 

@@ -11,7 +11,7 @@ namespace {
 constexpr std::string_view x86_64_v3_features =
     "sse4.2 popcnt movbe lzcnt bmi bmi2 avx avx2 fma f16c";
 constexpr std::string_view avx512_features =
-    "avx512f avx512dq avx512cd avx512bw avx512vl avx512vbmi";
+    "avx512f avx512dq avx512cd avx512bw avx512vl avx512vbmi avx512vnni";
 
 }  // namespace
 
@@ -41,7 +41,9 @@ CpuTarget CpuTarget::with_features(std::string_view architecture,
   };
   CpuTarget target = {std::string(architecture)};
   for (const std::string& feature : available) {
-    if (is_listed(x86_64_v3_features, feature) ||
+    // Only on AMD, which alone has SSE4a, does the bfloat16 instruction outrun float32's.
+    if (is_listed(x86_64_v3_features, feature) || feature == "dotprod" ||
+        (feature == "avx512bf16" && has("sse4a")) ||
         (has("avx512vl") && is_listed(avx512_features, feature)))
       target.features.push_back(feature);
   }

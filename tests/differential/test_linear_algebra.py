@@ -111,3 +111,49 @@ def test_ill_conditioned_systems_are_solved_as_stably_as_by_lapack(pjrun, order)
     for x in pjrun.results(export(solutions, a, b), [a, b], "--engine", "direct"):
         backward_error = np.linalg.norm(a.astype(float) @ x - b) / np.linalg.norm(x)
         assert backward_error < 8 * np.finfo(np.float32).eps
+
+
+def sign_free(a):
+    """Each vector is used twice, so its sign does not matter."""
+    u, s, vt = jnp.linalg.svd(a)
+    w, v = jnp.linalg.eigh(a, symmetrize_input=False)
+    rebuilt = jnp.vectorize(lambda v, w: v @ jnp.diag(w) @ v.T, signature="(n,n),(n)->(n,n)")
+    upper = jnp.linalg.eigvalsh(a, UPLO="U", symmetrize_input=False)
+    return s, (u * s[..., None, :]) @ vt, u @ u.mT, w, rebuilt(v, w), upper
+
+
+def calls_lapack(pjrun):
+    assert pjrun.command("inspect", "model", "--dump", "steps").returncode == 0
+    return "lapack" in next((pjrun.folder / "steps").glob("*plan_buffers.txt")).read_text()
+
+
+@pytest.mark.parametrize(
+    ("dtype", "shape"),
+    [(np.float32, (1, 1)), (np.float32, (2, 3, 2, 2)), (np.float32, (300, 3, 3)),
+     (np.float64, (3, 3)), (np.float64, (40, 4, 4))],
+)  # fmt: skip
+def test_small_decompositions_go_in_line_where_signs_cancel(pjrun, dtype, shape):
+    with jax.enable_x64(dtype == np.float64):
+        a = matrices(dtype, *shape)
+        pjrun.check(export(sign_free, a), [a], jax.jit(sign_free)(a))
+    assert not calls_lapack(pjrun)
+
+
+def test_awkward_matrices_are_decomposed_in_line(pjrun):
+    exported = export(sign_free, np.zeros((4, 4), np.float32))
+    for matrix in [*AWKWARD.values(), np.ones((4, 4)), np.full((4, 4), np.nan), np.eye(4)[::-1]]:
+        a = np.array(matrix, np.float32)
+        pjrun.check(exported, [a], jax.jit(sign_free)(a))
+
+
+@pytest.mark.parametrize(
+    "use",
+    [lambda v: v, lambda v: v @ v, lambda v: v.T @ (v + 1), lambda v: v[:, 0] * v[:, 1], jnp.sum],
+)
+def test_results_that_show_a_sign_have_lapacks(pjrun, use):
+    def function(a):
+        return use(jnp.linalg.eigh(a)[1]), use(jnp.linalg.svd(a)[0])
+
+    a = matrices(np.float32, 3, 3)
+    pjrun.check(export(function, a), [a], jax.jit(function)(a))
+    assert calls_lapack(pjrun)

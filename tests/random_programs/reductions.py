@@ -138,7 +138,9 @@ def dot(draw, a, b):
 def narrow_matmul(draw, a, b):
     """Large enough for the kernels that widen an operand by themselves."""
     rows, terms, columns = draw.integer(30, 45), draw.integer(130, 135), draw.integer(34, 50)
-    narrow, wide = draw.choice((np.int8, np.int32), (jnp.bfloat16, np.float32))
+    narrow, wide = draw.choice(
+        (np.int8, np.int32), (jnp.bfloat16, np.float32), (np.float16, np.float32)
+    )
 
     def matrix(x, *shape):
         order = draw.choice(1, -1)
@@ -168,6 +170,54 @@ def convolution(draw, a, b):
     return lax.conv_general_dilated(
         a, kernel, strides, padding, base, spacing, layout, feature_groups, batch_groups
     )
+
+
+@step(contracts)
+def transposed_convolution(draw, a, b):
+    rank = draw.choice(1, 2, 2, 3)
+    space, window, gaps = ([draw.integer(1, most) for _ in range(rank)] for most in (5, 4, 3))
+    channels, groups = draw.integer(1, 3), draw.choice(1, 1, 2)
+    dtype = draw.choice(np.float32, np.float32, np.int32)
+    x = fit(tame(real(a)), [draw.choice(1, 2), groups * channels, *space], dtype)
+    kernel = fit(tame(real(b)), [groups * draw.integer(1, 3), channels, *window], dtype)
+    padding = [(draw.integer(-1, 3), draw.integer(size, size + 2)) for size in window]
+    return tame(
+        lax.conv_general_dilated(x, kernel, [1] * rank, padding, gaps, feature_group_count=groups)
+    )
+
+
+@step(contracts, weight=0.3, differentiable=False)
+def convolution_by_many_weights(draw, a, b):
+    """They are read in the order that they are stored in."""
+    channels, features = draw.integer(64, 70), draw.integer(60, 66)
+    layout = draw.choice("OIHW", "OHWI", "OWIH")
+    sizes = {"O": features, "I": channels, "H": 3, "W": 3}
+    dtype = draw.choice(np.float32, jnp.bfloat16)
+    x = fit(tame(real(a)), [1, 5, draw.integer(3, 6), channels], dtype)
+    kernel = fit(tame(real(b)), [sizes[letter] for letter in layout], dtype)
+    y = lax.conv_general_dilated(
+        x, kernel, [1, draw.choice(1, 2)], "SAME", dimension_numbers=("NHWC", layout, "NHWC"),
+        preferred_element_type=np.float32,
+    )  # fmt: skip
+    return tame(y[0, ..., -9:])
+
+
+@step(sums, weight=0.3, differentiable=False)
+def long_real_fourier(draw, a, b):
+    signal = lax.sign(fit(real(a), [draw.choice(1, 3), draw.choice(128, 130, 262)], np.float32))
+    spectrum = jnp.fft.rfft(signal)
+    return to_whole((spectrum.real + spectrum.imag)[:, :: draw.choice(4, 5)])
+
+
+@step(sums, weight=0.5, differentiable=False)
+def spectral_function(draw, a, b):
+    order = draw.integer(1, 4)
+    m = lax.sign(fit(real(a), (*draw.choice((), (2,), (17,)), order, order), np.float32))
+    if draw.chance():
+        u, s, vt = jnp.linalg.svd(m)
+        return to_whole((u * s[..., None, :] ** 3) @ vt)
+    w, v = jnp.linalg.eigh(m + m.mT)
+    return to_whole((v * w[..., None, :] ** 2) @ v.mT)
 
 
 @step(sums, weight=0.7, differentiable=False)

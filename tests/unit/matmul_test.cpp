@@ -1,54 +1,90 @@
 #include "kernels/matmul.h"
 
-#include <bit>
 #include <random>
 
+#include "array/small_float.h"
 #include "helpers/helpers.h"
 #include "stablehlo/fold/folding.h"
 
 namespace pjrun::test {
 namespace {
 
-std::int64_t offset_of(const std::array<MatmulAxis, 2>& axes, std::int64_t place) {
-  return place / axes[1].count * axes[0].stride + place % axes[1].count * axes[1].stride;
+using enum ElementType;
+
+struct OperandTypes {
+  ElementType a;
+  ElementType b;
+  ElementType result;
+};
+
+// In the order of MatmulFormat.
+constexpr std::array<OperandTypes, matmul_format_count> operand_types = {
+    {{float32, float32, float32},
+     {float64, float64, float64},
+     {float32, bfloat16, float32},
+     {float32, float16, float32},
+     {bfloat16, bfloat16, float32},
+     {int16, int8, int32},
+     {int8, int8, int32}}};
+
+std::int64_t offset_of(const MatmulAxes& axes, std::int64_t place) {
+  std::int64_t offset = 0;
+  for (const MatmulAxis& axis : axes | std::views::reverse) {
+    offset += place % axis.count * axis.stride;
+    place /= axis.count;
+  }
+  return offset;
 }
 
-/// With small integers every order of adding gives the same sums.
-template <class T>
+void expect_on_every_kernel(const MatmulSizes& sizes, const Array& a, const Array& b,
+                            const Array& expected) {
+  for (const kernels::MatmulKernel& kernel : kernels::matmul_kernels()) {
+    if (kernel.format != sizes.format) continue;
+    Array result(expected.type());
+    std::ranges::fill(result.bytes(), std::byte{0x55});
+    kernels::multiply({sizes, a.bytes().data(), b.bytes().data(), result.bytes().data()},
+                      /*threads=*/3, kernel);
+    ASSERT_TRUE(std::ranges::equal(result.bytes(), expected.bytes()))
+        << "format " << std::to_underlying(sizes.format) << ", " << kernel.vector_bytes
+        << " bytes: " << count_of(sizes.rows) << "x" << count_of(sizes.terms) << "x"
+        << sizes.columns;
+  }
+}
+
+/// Bytes are exact in every type, and so are their sums in any order.
 void check_matmul(const MatmulSizes& sizes, std::mt19937& random) {
+  const std::int64_t step = terms_in_a_step(sizes.format);
+  const std::int64_t rows = count_of(sizes.rows);
+  const std::int64_t terms = count_of(sizes.terms) * step;
   const auto filled = [&](std::int64_t last) {
-    std::vector<T> values(last + 1);
-    for (T& value : values) value = static_cast<T>(random() % 7) - 3;
+    std::vector<std::int32_t> values(last + 1);
+    for (std::int32_t& value : values) value = static_cast<std::int32_t>(random() % 256) - 128;
     return values;
   };
-  const auto in_a = [&](std::int64_t block, std::int64_t row, std::int64_t term) {
-    return offset_of(sizes.blocks, block) + row * sizes.rows.stride + offset_of(sizes.terms, term);
+  const auto in_a = [&](std::int64_t row, std::int64_t term) {
+    return (offset_of(sizes.rows, row) + offset_of(sizes.terms, term / step)) * step + term % step;
   };
-  const auto in_b = [&](std::int64_t block, std::int64_t term, std::int64_t column) {
+  const auto in_b = [&](std::int64_t row, std::int64_t term, std::int64_t column) {
     if (const std::int64_t width = sizes.b_term_stride; sizes.b_column_stride == 0)
-      return (column / width * sizes.term_count() + term) * width + column % width;
-    return block * sizes.b_block_stride + term * sizes.b_term_stride +
+      return (column / width * terms + term) * width + column % width;
+    return row / sizes.rows[2].count * sizes.b_block_stride + term * sizes.b_term_stride +
            column * sizes.b_column_stride;
   };
-  const std::vector<T> a =
-      filled(in_a(sizes.block_count() - 1, sizes.rows.count - 1, sizes.term_count() - 1));
-  const std::vector<T> b =
-      filled(in_b(sizes.block_count() - 1, sizes.term_count() - 1, sizes.columns - 1));
-  std::vector<T> expected;
-  for (std::int64_t line = 0; line < sizes.block_count() * sizes.rows.count; ++line) {
-    const std::int64_t block = line / sizes.rows.count;
-    for (std::int64_t column = 0; column < sizes.columns; ++column) {
-      T& sum = expected.emplace_back();
-      for (std::int64_t term = 0; term < sizes.term_count(); ++term)
-        sum += a[in_a(block, line % sizes.rows.count, term)] * b[in_b(block, term, column)];
+  const std::vector<std::int32_t> a = filled(in_a(rows - 1, terms - 1));
+  const std::vector<std::int32_t> b = filled(in_b(rows - 1, terms - 1, sizes.columns - 1));
+  std::vector<std::int32_t> expected(rows * sizes.columns);
+  for (std::int64_t row = 0; row < rows; ++row) {
+    for (std::int64_t term = 0; term < terms; ++term) {
+      const std::int32_t left = a[in_a(row, term)];
+      for (std::int64_t column = 0; column < sizes.columns; ++column)
+        expected[row * sizes.columns + column] += left * b[in_b(row, term, column)];
     }
   }
-  for (const kernels::MatmulKernel& kernel : kernels::matmul_kernels()) {
-    std::vector<T> result(expected.size(), NAN);
-    kernels::multiply({sizes, a.data(), b.data(), result.data()}, /*threads=*/3, kernel);
-    ASSERT_EQ(result, expected) << kernel.vector_bytes << " bytes: " << sizes.rows.count << "x"
-                                << sizes.term_count() << "x" << sizes.columns;
-  }
+  const auto as = [](const std::vector<std::int32_t>& values, ElementType element) {
+    return cast(Array({std::ssize(values)}, values), element);
+  };
+  const OperandTypes types = operand_types.at(std::to_underlying(sizes.format));
+  expect_on_every_kernel(sizes, as(a, types.a), as(b, types.b), as(expected, types.result));
 }
 
 TEST(Matmuls, AreRightForEveryWidthLayoutAndInstructionSet) {
@@ -58,78 +94,72 @@ TEST(Matmuls, AreRightForEveryWidthLayoutAndInstructionSet) {
   };
   for (std::int64_t columns = 2; columns <= 140; ++columns) {
     const bool is_plain = columns % 3 == 0;
-    const std::int64_t runs = is_plain ? 1 : up_to(3);
-    const std::int64_t run = up_to(columns % 10 == 0 ? 300 : 20);
+    const std::int64_t run = up_to(columns % 10 == 0 ? 60 : 5) * (random() % 2 == 0 ? 4 : 3);
+    const MatmulAxes terms = {{{is_plain ? 1 : up_to(2), up_to(40)},
+                               {is_plain ? 1 : up_to(2), up_to(40)},
+                               {run, up_to(2)}}};
     const bool is_transposed = !is_plain && random() % 2 == 0;
-    MatmulSizes sizes = {.element_bytes = 4,
-                         .blocks = {{{is_plain ? 1 : up_to(2), up_to(50)}, {up_to(2), up_to(50)}}},
-                         .rows = {up_to(columns == 7 ? 2000 : 15), up_to(30)},
-                         .terms = {{{runs, up_to(40)}, {run, up_to(2)}}},
+    MatmulSizes sizes = {.rows = {{{is_plain ? 1 : up_to(2), up_to(50)},
+                                   {up_to(2), up_to(50)},
+                                   {up_to(columns == 7 ? 2000 : 15), up_to(30)}}},
+                         .terms = terms,
                          .columns = columns,
                          .b_block_stride = (up_to(2) - 1) * 5,
                          .b_term_stride = is_transposed ? 1 : columns + 1,
-                         .b_column_stride = is_transposed ? runs * run : 1};
-    check_matmul<float>(sizes, random);
-    sizes.element_bytes = 8;
-    check_matmul<double>(sizes, random);
+                         .b_column_stride = is_transposed ? count_of(terms) : 1};
+    for (const MatmulFormat format : {MatmulFormat::float32, MatmulFormat::float64}) {
+      sizes.format = format;
+      check_matmul(sizes, random);
+    }
   }
 }
 
-TEST(Matmuls, WidenInt8AndBfloat16OnEveryInstructionSet) {
+TEST(Matmuls, TakeNarrowTypesOnEveryInstructionSet) {
   std::mt19937 random(3);
   for (std::int64_t columns = fewest_narrow_columns; columns <= 140; ++columns) {
-    const std::int64_t rows = 1 + columns % 14;
-    const auto terms =
-        static_cast<std::int64_t>(2 + 2 * (random() % (columns % 10 == 0 ? 400 : 40)));
-    const auto [term_stride, column_stride] = std::to_array<std::pair<std::int64_t, std::int64_t>>(
-                                                  {{columns, 1}, {1, terms}, {2 * columns, 2}})
-                                                  .at(columns % 3);
-    // Every sum is exact in float32 too.
-    std::vector<std::int16_t> a(rows * terms);
-    std::vector<std::int8_t> b((terms - 1) * term_stride + (columns - 1) * column_stride + 1);
-    for (std::int16_t& value : a) value = static_cast<std::int16_t>(random() % 384) - 128;
-    for (std::int8_t& value : b) value = static_cast<std::int8_t>(random());
-    std::vector<std::int32_t> expected(rows * columns);
-    for (std::int64_t i = 0; i < rows * columns; ++i) {
-      for (std::int64_t term = 0; term < terms; ++term)
-        expected[i] +=
-            a[i / columns * terms + term] * b[term * term_stride + i % columns * column_stride];
-    }
-    const std::vector<float> real_a(a.begin(), a.end());
-    std::vector<std::uint16_t> real_b;
-    for (const float value : b) real_b.push_back(std::bit_cast<std::uint32_t>(value) >> 16);
-    const auto sizes_for = [&](std::int64_t steps) {
-      return MatmulSizes{4,       {}, {rows, steps}, {{{}, {steps, 1}}},
-                         columns, 0,  term_stride,   column_stride};
-    };
-    for (const kernels::MatmulKernel& kernel : kernels::matmul_kernels()) {
-      std::vector<std::int32_t> whole(expected.size());
-      kernels::multiply(
-          {sizes_for(terms / 2), a.data(), b.data(), whole.data(), kernels::MatmulFormat::int8},
-          /*threads=*/3, kernel);
-      ASSERT_EQ(whole, expected) << kernel.vector_bytes << " bytes, " << columns << " columns";
-      std::vector<float> real(expected.size());
-      kernels::multiply({sizes_for(terms), real_a.data(), real_b.data(), real.data(),
-                         kernels::MatmulFormat::bfloat16},
-                        /*threads=*/3, kernel);
-      ASSERT_TRUE(std::ranges::equal(real, expected))
-          << kernel.vector_bytes << " bytes, " << columns << " columns";
+    for (std::size_t number = 2; number < matmul_format_count; ++number) {
+      const auto format = static_cast<MatmulFormat>(number);
+      const auto steps = static_cast<std::int64_t>(1 + random() % (columns % 16 == 0 ? 500 : 24));
+      const auto [term_stride, column_stride] =
+          std::to_array<std::pair<std::int64_t, std::int64_t>>(
+              {{columns, 1}, {1, steps * terms_in_a_step(format)}, {2 * columns, 2}})
+              .at(columns % 3);
+      check_matmul({format,
+                    {{{}, {}, {1 + columns % 14, steps}}},
+                    {{{}, {}, {steps, 1}}},
+                    columns,
+                    0,
+                    term_stride,
+                    column_stride},
+                   random);
     }
   }
+}
+
+TEST(Matmuls, WidenEveryFloat16ButNan) {
+  std::vector<std::uint16_t> codes;
+  std::vector<float> values;
+  for (std::uint16_t size = 1; size <= 0x7c00; ++size) {
+    for (const int sign : {0, 0x8000}) {
+      codes.push_back(size | sign);
+      values.push_back(
+          static_cast<float>(decode_small_float(traits(float16).format, codes.back())));
+    }
+  }
+  const std::int64_t columns = std::ssize(codes);
+  expect_on_every_kernel({MatmulFormat::float16_weights, {}, {}, columns, 0, columns, 1},
+                         Array({1}, std::vector{1.0F}), Array({columns}, codes),
+                         Array({columns}, values));
 }
 
 TEST(Matmuls, ReadPanelsInPlace) {
   std::mt19937 random(2);
-  for (const std::int64_t terms : {1, 70, 300}) {
-    MatmulSizes sizes = {.element_bytes = 4,
-                         .rows = {13, terms},
-                         .terms = {{{}, {terms, 1}}},
-                         .columns = 192,
-                         .b_term_stride = laid_out_panel_bytes / 4};
-    check_matmul<float>(sizes, random);
-    sizes.element_bytes = 8;
-    sizes.b_term_stride /= 2;
-    check_matmul<double>(sizes, random);
+  for (const std::int64_t terms : {1, 70, 500}) {
+    for (const MatmulFormat format : {MatmulFormat::float32, MatmulFormat::float64}) {
+      MatmulSizes sizes = {format, {{{}, {}, {13, terms}}}, {{{}, {}, {terms, 1}}}, 192};
+      sizes.b_term_stride = laid_out_panel_bytes / sizes.element_bytes();
+      check_matmul(sizes, random);
+    }
   }
 }
 

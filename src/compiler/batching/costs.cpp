@@ -12,7 +12,8 @@ namespace {
 using namespace ir;
 
 // In elements of one entry.
-constexpr std::int64_t most_steps_of_an_op = 1 << 14;
+constexpr std::int64_t most_steps_of_an_op = 1 << 16;
+constexpr std::int64_t fewest_steps_of_a_large_matmul = 1 << 14;
 constexpr std::int64_t most_carried_elements = 1 << 16;
 
 constexpr double usual_rounds = 8;
@@ -108,7 +109,9 @@ Costs CostModel::of(const Op& op) const {
   if (is_shared(op.result()) && std::ranges::all_of(op.operands, is_shared))
     return {.plain = share, .mapped = steps};
   const bool only_moves = op.opcode == Opcode::concatenate || op.opcode == Opcode::reshape;
-  return {.plain = share * waste_in(op),
+  // By itself it shares each load among a tile of sums, and in lanes only among a row.
+  const bool is_large_matmul = op.opcode == Opcode::dot && share >= fewest_steps_of_a_large_matmul;
+  return {.plain = share * waste_in(op) / (is_large_matmul ? 1.5 : 1),
           .mapped = only_moves ? share / 2 : share,
           .code = share,
           .wide_code = op.domain()->type.element_bytes() == 8 ? share : 0};

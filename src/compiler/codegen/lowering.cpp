@@ -188,15 +188,15 @@ class Lowering {
 
   void run(BoundNest bound) {
     if (const std::optional<MatmulCall> call =
-            has_runtime_ ? as_matmul_call(bound) : std::nullopt) {
+            has_runtime_ ? as_matmul_call(bound, target_) : std::nullopt) {
       if (call->copy) {
         memory_.scratch(call->scratch_bytes);
         call_kernel(*call->copy, call->scratch_bytes);
       }
       const Address sizes =
           memory_.add_constant(as_text(std::as_bytes(std::span(&call->sizes, 1))));
-      return call_runtime(call->symbol, {memory_.pointer_to(sizes), pointer_to(call->a),
-                                         pointer_to(call->b), pointer_to(call->result)});
+      return call_runtime(matmul_symbol, {memory_.pointer_to(sizes), pointer_to(call->a),
+                                          pointer_to(call->b), pointer_to(call->result)});
     }
     std::int64_t scratch_bytes = 0;
     const std::vector<BoundNest> copies = pack_operands(bound, target_, scratch_bytes);

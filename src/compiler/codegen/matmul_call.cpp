@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compiler/passes/narrow_matmuls.h"
 #include "stablehlo/fold/folding.h"
 
 namespace pjrun::codegen {
@@ -14,23 +15,25 @@ constexpr std::int64_t fewest_columns = 8;
 // With fewer terms and rows than this, copying the right operand would take too much of the time.
 constexpr std::int64_t shortest_side = 32;
 
-/// Fills in up to two axes of the left operand, and gives the one stride that the right one has
-/// along both.
-std::optional<std::int64_t> take_axes(std::array<MatmulAxis, 2>& axes, const Shape& extents,
+/// Fills in the last of `axes` from the left operand's, and gives the one stride that the right one
+/// has along them all.
+std::optional<std::int64_t> take_axes(std::span<MatmulAxis> axes, const Shape& extents,
                                       const Shape& a, const Shape& b, std::size_t start,
                                       std::size_t end) {
-  if (end - start > 2 || (end - start == 2 && b[start] != b[start + 1] * extents[start + 1]))
-    return std::nullopt;
-  for (std::size_t axis = start; axis < end; ++axis)
-    axes[2 - (end - axis)] = {extents[axis], a[axis]};
+  if (end - start > axes.size()) return std::nullopt;
+  for (std::size_t axis = start; axis < end; ++axis) {
+    if (axis + 1 < end && b[axis] != b[axis + 1] * extents[axis + 1]) return std::nullopt;
+    axes[axes.size() - (end - axis)] = {extents[axis], a[axis]};
+  }
   return start == end ? 0 : b[end - 1];
 }
 
-std::optional<MatmulSizes> sizes_of(const LoopNest& nest, const Node& left, const Node& right) {
+std::optional<MatmulSizes> sizes_of(const LoopNest& nest, MatmulFormat format, const Node& left,
+                                    const Node& right) {
   const Shape& extents = nest.extents;
   const Shape& a = left.position.strides;
   const Shape& b = right.position.strides;
-  MatmulSizes sizes = {.element_bytes = left.type == ElementType::float64 ? 8 : 4};
+  MatmulSizes sizes = {format};
   const auto term_stride = take_axes(sizes.terms, extents, a, b, nest.kept_axes, nest.rank());
   std::size_t axis = nest.kept_axes - 1;
   if (!term_stride || a[axis] != 0 || b[axis] <= 0) return std::nullopt;
@@ -40,82 +43,69 @@ std::optional<MatmulSizes> sizes_of(const LoopNest& nest, const Node& left, cons
 
   const bool is_in_panels = ir::is_float(right.type) && axis >= 2 && a[axis - 1] == 0 &&
                             b[axis] == 1 && *term_stride == sizes.columns &&
-                            sizes.columns * sizes.element_bytes == laid_out_panel_bytes &&
-                            b[axis - 1] == sizes.term_count() * sizes.columns;
+                            sizes.columns * sizes.element_bytes() == laid_out_panel_bytes &&
+                            b[axis - 1] == nest.terms() * sizes.columns;
   if (is_in_panels) {
     sizes.columns *= extents[--axis];
     sizes.b_column_stride = 0;
   }
   --axis;
-  const auto block_stride = take_axes(sizes.blocks, extents, a, b, 0, axis);
+  const auto block_stride = take_axes(std::span(sizes.rows).first(2), extents, a, b, 0, axis);
   if (!block_stride || b[axis] != 0) return std::nullopt;
-  sizes.rows = {extents[axis], a[axis]};
+  sizes.rows[2] = {extents[axis], a[axis]};
   sizes.b_block_stride = *block_stride;
-  const bool is_worth_it = sizes.rows.count >= fewest_rows && sizes.columns >= fewest_columns &&
-                           sizes.term_count() <= most_matmul_terms &&
-                           std::max(sizes.term_count(), sizes.rows.count) >= shortest_side;
+  const bool is_worth_it =
+      sizes.rows_for_each_b() >= fewest_rows && nest.terms() <= most_matmul_terms &&
+      sizes.columns >= (ir::is_float(right.type) ? fewest_columns : fewest_narrow_columns) &&
+      std::max(nest.terms(), sizes.rows[2].count) >= shortest_side;
   return is_worth_it ? std::optional(sizes) : std::nullopt;
 }
 
-/// The load that a factor is, or that it widens from int8, uint8 or bfloat16.
-std::optional<NodeId> load_behind(const LoopNest& nest, NodeId id) {
-  const auto is = [&](ScalarOp op, ElementType type) {
-    const Node& node = nest.nodes[id];
-    return node.kind == Node::Kind::arithmetic && node.op == op && node.type == type;
-  };
-  const auto load_of = [&](std::initializer_list<ElementType> types) {
-    const Node& node = nest.nodes[id];
-    return node.kind == Node::Kind::load && node.operands.empty() &&
-                   std::ranges::contains(types, node.type)
-               ? std::optional(id)
-               : std::nullopt;
-  };
-  const auto descend = [&] { id = nest.nodes[id].operands[0]; };
-  if (is(ScalarOp::convert, ElementType::int32)) {
-    descend();
-    return load_of({ElementType::int8, ElementType::uint8});
-  }
-  if (!is(ScalarOp::bitcast, ElementType::float32))
-    return load_of({ElementType::float32, ElementType::float64});
-  descend();
-  if (!is(ScalarOp::shift_left, ElementType::int32) ||
-      nest.nodes[nest.nodes[id].operands[1]] != Node{Node::Kind::constant, ElementType::int32, 16})
-    return std::nullopt;
-  descend();
-  if (!is(ScalarOp::convert, ElementType::int32)) return std::nullopt;
-  descend();
-  return load_of({ElementType::uint16});
+/// A load, and the type of the numbers that it reads.
+struct Factor {
+  NodeId load;
+  ElementType stored;
+};
+
+/// For a node that is a load, or that widens one.
+std::optional<Factor> factor_of(const LoopNest& nest, NodeId id) {
+  const Node& node = nest.nodes[id];
+  const bool is_computed = node.kind == Node::Kind::arithmetic;
+  const NodeId load = is_computed ? node.operands[0] : id;
+  const Node& source = nest.nodes[load];
+  if (source.kind != Node::Kind::load || !source.operands.empty()) return std::nullopt;
+  if (!is_computed)
+    return ir::is_float(node.type) ? std::optional(Factor{id, node.type}) : std::nullopt;
+  return widened_type(node.op, source.type, node.type).transform([&](ElementType stored) {
+    return Factor{load, stored};
+  });
 }
 
-/// For these two loads, which differ.
-std::optional<MatmulCall> call_for(BoundNest bound, NodeId left, NodeId right) {
+/// For two different loads.
+std::optional<MatmulCall> call_for(BoundNest bound, NodeId left, NodeId right,
+                                   MatmulFormat format) {
   LoopNest& nest = bound.nest;
-  const ElementType stored = nest.nodes[right].type;
-  const bool is_int8 = stored == ElementType::int8;
-  MatmulCall call = {is_int8                ? int8_matmul_symbol
-                     : ir::is_float(stored) ? matmul_symbol
-                                            : bfloat16_matmul_symbol};
-  if (is_int8) {
+  MatmulCall call = {};
+  const std::int64_t step = terms_in_a_step(format);
+  if (step > 1) {
+    // The terms of a step must be side by side.
     Shape axes = ir::first_axes(nest.rank());
     std::erase_if(axes, [&](std::size_t axis) {
       return axis < nest.kept_axes && nest.nodes[left].position.strides[axis] == 0;
     });
-    call.copy = read_from_copy(bound, left, ElementType::int16, axes, call.scratch_bytes);
+    call.copy = read_from_copy(
+        bound, left,
+        format == MatmulFormat::int8_pairs ? ElementType::int16 : nest.nodes[left].type, axes,
+        call.scratch_bytes);
     collapse_axes(nest);
-    if (nest.kept_axes < 2 || nest.rank() != nest.kept_axes + 1 || nest.terms() % 2 != 0)
-      return std::nullopt;
-  } else if (!ir::is_float(nest.nodes[left].type)) {
-    return std::nullopt;
+    if (nest.kept_axes < 2 || nest.rank() != nest.kept_axes + 1) return std::nullopt;
   }
-  const std::optional<MatmulSizes> sizes = sizes_of(nest, nest.nodes[left], nest.nodes[right]);
-  if (!sizes || (!ir::is_float(stored) && sizes->columns < fewest_narrow_columns))
-    return std::nullopt;
-  MatmulSizes& own = call.sizes = *sizes;
-  if (is_int8) {
-    for (std::int64_t* in_pairs :
-         {&own.terms[1].count, &own.rows.stride, &own.blocks[0].stride, &own.blocks[1].stride})
-      *in_pairs /= 2;
-  }
+  const std::optional<MatmulSizes> sizes =
+      sizes_of(nest, format, nest.nodes[left], nest.nodes[right]);
+  if (!sizes) return std::nullopt;
+  call.sizes = *sizes;
+  call.sizes.terms[2].count /= step;
+  for (MatmulAxis& axis : call.sizes.rows) axis.stride /= step;
   const auto start_of = [&](NodeId id) {
     const Node& node = nest.nodes[id];
     BufferReference start = bound.buffers[node.number];
@@ -130,7 +120,7 @@ std::optional<MatmulCall> call_for(BoundNest bound, NodeId left, NodeId right) {
 
 }  // namespace
 
-std::optional<MatmulCall> as_matmul_call(const BoundNest& bound) {
+std::optional<MatmulCall> as_matmul_call(const BoundNest& bound, const CpuTarget& target) {
   const LoopNest& nest = bound.nest;
   if (nest.combine != ScalarOp::add || nest.kept_axes < 2 || nest.steps() < fewest_multiply_adds)
     return std::nullopt;
@@ -139,10 +129,14 @@ std::optional<MatmulCall> as_matmul_call(const BoundNest& bound) {
   if (term.kind != Node::Kind::arithmetic || term.op != ScalarOp::multiply ||
       initial.kind != Node::Kind::constant || initial.number != 0)
     return std::nullopt;
-  const std::optional<NodeId> first = load_behind(nest, term.operands[0]);
-  const std::optional<NodeId> second = load_behind(nest, term.operands[1]);
-  if (!first || !second || first == second) return std::nullopt;
-  return call_for(bound, *first, *second).or_else([&] { return call_for(bound, *second, *first); });
+  const std::optional<Factor> first = factor_of(nest, term.operands[0]);
+  const std::optional<Factor> second = factor_of(nest, term.operands[1]);
+  if (!first || !second || first->load == second->load) return std::nullopt;
+  const auto in_order = [&](Factor a, Factor b) {
+    return passes::matmul_format_for(a.stored, b.stored, nest.terms(), target)
+        .and_then([&](MatmulFormat format) { return call_for(bound, a.load, b.load, format); });
+  };
+  return in_order(*first, *second).or_else([&] { return in_order(*second, *first); });
 }
 
 }  // namespace pjrun::codegen

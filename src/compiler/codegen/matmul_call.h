@@ -2,11 +2,11 @@
 
 #include "compiler/codegen/loop_nest.h"
 #include "plan/runtime_calls.h"
+#include "plan/target.h"
 
 namespace pjrun::codegen {
 
 struct MatmulCall {
-  std::string_view symbol;
   MatmulSizes sizes;
   BufferReference a;
   BufferReference b;
@@ -17,6 +17,6 @@ struct MatmulCall {
 };
 
 /// The nest as a call of the library's matmul, if it is one that is large enough to gain by that.
-std::optional<MatmulCall> as_matmul_call(const BoundNest& bound);
+std::optional<MatmulCall> as_matmul_call(const BoundNest& bound, const CpuTarget& target);
 
 }  // namespace pjrun::codegen

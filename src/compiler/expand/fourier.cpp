@@ -16,6 +16,7 @@ namespace {
 // A length with a larger prime factor becomes a convolution of a longer one.
 constexpr std::int64_t max_prime_factor = 128;
 constexpr std::int64_t max_radix = 8;
+constexpr std::int64_t shortest_halved_signal = 128;
 
 enum FftType { complex_forward, complex_inverse, real_forward, real_inverse };
 
@@ -116,6 +117,31 @@ Tensor transform_any_columns(const Tensor& x, int sign) {
   return times_signal(slice(convolved, 1, 0, length), chirps);
 }
 
+/// The first length / 2 + 1 frequencies of real columns, from a transform of half their length. Its
+/// real part is the even samples, and its imaginary part the odd ones.
+Tensor transform_real_columns(const Tensor& x) {
+  const std::int64_t half = x.size(1) / 2;
+  const Tensor mixed =
+      transform_any_columns(transpose(reshape(x, {half, 2, x.size(2)}), {1, 0, 2}), -1);
+  const Tensor wrapped = concatenate({mixed, slice(mixed, 1, 0, 1)}, 1);
+  const Tensor mirror = reverse(wrapped, {1});
+  // Each result is a sum of the two parts of its own frequency, and of the opposite one's.
+  const auto term = [&](const Tensor& signal, std::int64_t part, const auto& factors_at) {
+    std::vector<double> values(2 * (half + 1));
+    for (std::int64_t k = 0; k <= half; ++k) {
+      const double angle = std::numbers::pi * static_cast<double>(k) / static_cast<double>(half);
+      std::tie(values[k], values[half + 1 + k]) =
+          factors_at(std::cos(angle) / 2, std::sin(angle) / 2);
+    }
+    return x.graph().constant(cast(Array({2, half + 1, 1}, values), x.element())) *
+           slice(signal, 0, part, part + 1);
+  };
+  return term(wrapped, 0, [](double c, double s) { return std::pair(0.5 - s, -c); }) +
+         term(wrapped, 1, [](double c, double s) { return std::pair(c, 0.5 - s); }) +
+         term(mirror, 0, [](double c, double s) { return std::pair(0.5 + s, c); }) +
+         term(mirror, 1, [](double c, double s) { return std::pair(c, -0.5 - s); });
+}
+
 /// Swaps the middle axes of [parts, rows, columns, rest].
 Tensor swapped(const Tensor& x) { return transpose(x, {0, 2, 1, 3}); }
 
@@ -126,9 +152,12 @@ Tensor transform(const Tensor& x, std::size_t axis, std::int64_t kept, int sign)
   const std::int64_t length = std::exchange(shape[axis], kept);
   const std::int64_t after = stride_of(x, axis);
   const std::int64_t before = stride_of(x, 0) / length / after;
-  const Tensor columns = swapped(reshape(x, {parts, before, length, after}));
+  const Tensor columns =
+      reshape(swapped(reshape(x, {parts, before, length, after})), {parts, length, before * after});
+  const bool is_halved =
+      parts == 1 && length % 2 == 0 && length >= shortest_halved_signal && kept <= length / 2 + 1;
   const Tensor done =
-      transform_any_columns(reshape(columns, {parts, length, before * after}), sign);
+      is_halved ? transform_real_columns(columns) : transform_any_columns(columns, sign);
   return reshape(swapped(reshape(slice(done, 1, 0, kept), {2, kept, before, after})), shape);
 }
 

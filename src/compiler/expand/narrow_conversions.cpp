@@ -54,11 +54,8 @@ struct Codes {
 
 Tensor decode_float(const Tensor& x) {
   const ElementTraits& type = traits(x.element());
-  if (type.type == ElementType::float16) return convert(x, ElementType::float32);
+  if (type.bits == 16) return convert(x, ElementType::float32);
   const Tensor code = convert(retyped(x, storage_of(type)), ElementType::int32);
-  if (type.type == ElementType::bfloat16)
-    return bitcast(shifted_left(code, 16), ElementType::float32);
-
   const Codes codes(type);
   const FloatFormat& format = type.format;
   const Tensor size_code = codes.sign == 0 ? code : code & (codes.sign - 1);

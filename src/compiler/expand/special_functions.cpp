@@ -19,14 +19,14 @@ Tensor in_float64(const Tensor& x, const Function& function) {
   return convert(function(convert(x, ElementType::float64)), x.element());
 }
 
-/// For float64 that is not negative.
+/// For a number that is not negative.
 Tensor erfc_of_size(const Tensor& size) {
-  const Tensor x = limited(size, 0, 28);
+  const Tensor x = limited(size, 0, is_float64(size) ? 28 : 10.25);
   const Tensor square = x * x;
   // The exponential would magnify the rounding of the square.
   const Tensor lost = x.graph().value("fma_v1", {x, x, -square}, x.type());
-  return polynomial((x - 4) / (x + 4), erfc_float64) / (1 + 2 * x) * (1 - lost) *
-         unary("exponential_v1", -square);
+  return polynomial((x - 4) / (x + 4), is_float64(x) ? erfc_float64 : erfc_float32) / (1 + 2 * x) *
+         (1 - lost) * unary("exponential_v1", -square);
 }
 
 Tensor small_erf(const Tensor& x) { return x * polynomial(x * x, erf_float64); }
@@ -37,10 +37,10 @@ Tensor error_function(const Tensor& x) {
 }
 
 Tensor complementary_error_function(const Tensor& x) {
-  return in_float64(x, [](const Tensor& y) {
-    const Tensor tail = erfc_of_size(abs(y));
-    return where(abs(y) < 0.5, 1 - small_erf(y), where(y < 0, 2 - tail, tail));
-  });
+  const Tensor tail = erfc_of_size(abs(x));
+  const Tensor value = where(x < 0, 2 - tail, tail);
+  return is_float64(x) ? where(abs(x) < 0.5, 1 - small_erf(x), value)
+                       : where(equal(x, 0), 1, value);
 }
 
 /// Giles's method: a polynomial in a logarithm, with other coefficients in the tails.

@@ -115,6 +115,7 @@ Values import_convert(const SourceOp& source) {
   const ElementType from = source.declared_type(source.op.operands[0]).element;
   const ElementType to = source.declared_type(source.op.results.at(0)).element;
   if (from == to) return {x};
+  if (from == ElementType::bfloat16) return {builder.apply(from_bfloat16, {x}, to)};
   if (from == ElementType::float16) return {builder.apply(from_float16, {x}, to)};
   if (to == ElementType::float16) return {builder.apply(to_float16, {x}, ElementType::uint16)};
   if (to == ElementType::boolean) return {builder.apply(not_equal, {x, builder.splat_like(x, 0)})};

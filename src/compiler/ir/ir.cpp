@@ -46,10 +46,11 @@ std::optional<Scalar> splat_of(Value value) {
   return element_of(value, 0);
 }
 
-bool widens_a_byte(Value value) {
-  return value->is(Opcode::elementwise) && value->definition->scalar_op == ScalarOp::convert &&
-         value->element() == ElementType::int32 &&
-         value->definition->operands[0]->type.element_bytes() == 1;
+ElementType type_before_widening(Value value) {
+  if (!value->is(Opcode::elementwise)) return value->element();
+  const Op& op = *value->definition;
+  return widened_type(op.scalar_op, op.operands[0]->element(), value->element())
+      .value_or(value->element());
 }
 
 Scalar element_of(Value constant, std::int64_t position) {

@@ -229,8 +229,8 @@ Affine positions_in_source(Value value);
 std::optional<Scalar> splat_of(Value value);
 /// Whether it is a constant whose elements differ, and which so has an address.
 inline bool is_table(Value value) { return value->is(Opcode::constant) && !splat_of(value); }
-/// Whether it is the conversion of an 8-bit integer or a bool to int32.
-bool widens_a_byte(Value value);
+/// The narrow type that the value was widened from, or else its own.
+ElementType type_before_widening(Value value);
 /// Of a constant.
 Scalar element_of(Value constant, std::int64_t position);
 

@@ -17,8 +17,8 @@ using enum ScalarOp;
 constexpr std::string_view scalar_op_names =
     "add subtract multiply divide remainder maximum minimum and or xor shift_left "
     "shift_right_arithmetic shift_right_logical equal not_equal less less_equal select fma negate "
-    "abs sqrt floor ceil round_even popcount count_leading_zeros convert bitcast from_float16 "
-    "to_float16 sin_if cos_if sin cos tan atan2 pow";
+    "abs sqrt floor ceil round_even popcount count_leading_zeros convert bitcast from_bfloat16 "
+    "from_float16 to_float16 sin_if cos_if sin cos tan atan2 pow";
 
 Scalar scalar_of(float value) {
   return {ElementType::float32, std::bit_cast<std::uint32_t>(value)};
@@ -149,6 +149,13 @@ std::size_t operand_count(ScalarOp op) {
 bool is_comparison(ScalarOp op) { return op >= equal && op <= less_equal; }
 bool is_conversion(ScalarOp op) { return op >= convert && op <= to_float16; }
 
+std::optional<ElementType> widened_type(ScalarOp op, ElementType from, ElementType to) {
+  if (op == from_bfloat16) return ElementType::bfloat16;
+  if (op == from_float16) return ElementType::float16;
+  return op == convert && bit_width(from) == 8 && to == ElementType::int32 ? std::optional(from)
+                                                                           : std::nullopt;
+}
+
 bool calls_library(ScalarOp op, ElementType element) {
   return op >= sin || (op == remainder && is_float(element));
 }
@@ -207,6 +214,7 @@ Scalar evaluate(ScalarOp op, ElementType result, std::span<const Scalar> operand
   if (starts_with_flag(op)) return evaluate(op == sin_if ? sin : cos, result, operands.last(1));
   if (op == convert) return converted(first, result);
   if (op == bitcast) return {result, first.bits};
+  if (op == from_bfloat16) return {result, first.bits << 16};
   if (is_conversion(op)) return evaluate_float16(op, first);
   if (first.type == ElementType::float32) return evaluate_float<float>(op, operands);
   if (first.type == ElementType::float64) return evaluate_float<double>(op, operands);

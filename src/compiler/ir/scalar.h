@@ -46,7 +46,9 @@ enum class ScalarOp : std::uint8_t {
   count_leading_zeros,
   convert,
   bitcast,
-  from_float16,  ///< From a uint16 that holds its bits, to float32.
+  /// These two are from a uint16 that holds the bits, to float32.
+  from_bfloat16,
+  from_float16,
   to_float16,
   /// (flag, x). These call the C library only if the flag is set, and otherwise give any number.
   sin_if,
@@ -67,6 +69,8 @@ inline bool starts_with_flag(ScalarOp op) {
 }
 /// Whether the result's type is chosen freely, and does not follow from the operands'.
 bool is_conversion(ScalarOp op);
+/// The type that the op widens exactly, to float32 or int32: bfloat16, float16, int8 or uint8.
+std::optional<ElementType> widened_type(ScalarOp op, ElementType from, ElementType to);
 bool calls_library(ScalarOp op, ElementType element);
 /// Roughly, in simple instructions.
 int cost_of(ScalarOp op, ElementType element);

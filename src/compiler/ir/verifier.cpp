@@ -24,7 +24,8 @@ bool takes(ScalarOp op, ElementType type) {
 bool converts(ScalarOp op, ElementType from, ElementType to) {
   using enum ElementType;
   if (op == ScalarOp::bitcast) return bit_width(from) == bit_width(to);
-  if (op == ScalarOp::from_float16) return from == uint16 && to == float32;
+  if (op == ScalarOp::from_float16 || op == ScalarOp::from_bfloat16)
+    return from == uint16 && to == float32;
   if (op == ScalarOp::to_float16) return from == float32 && to == uint16;
   return to != boolean || from == boolean;
 }

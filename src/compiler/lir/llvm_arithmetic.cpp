@@ -64,6 +64,12 @@ LlvmValue write_conversion(LlvmWriter& writer, ScalarOp op, Type result, const L
   if (op == bitcast) return writer.cast("bitcast", x, result.element);
   if (op == convert)
     return writer.cast(conversion_name(x.type.element, result.element), x, result.element);
+  if (op == from_bfloat16) {
+    const LlvmValue low = writer.cast("zext", x, ElementType::int32);
+    return writer.cast(
+        "bitcast", writer.value(low.type, "shl {}, {}", low.typed(), llvm_splat(low.type, 16).name),
+        result.element);
+  }
   const std::string halves = result.lanes == 1 ? "half" : std::format("<{} x half>", result.lanes);
   const bool widens = op == from_float16;
   const LlvmValue half =

@@ -40,6 +40,8 @@ class FunctionPrinter {
   std::optional<std::int64_t> repeated_lane(const Instruction& x) const {
     if (x.kind != Kind::shuffle || x.operands.size() != 1 || !ir::is_float(x.type.element))
       return std::nullopt;
+    // Such a source is in no block, so nothing would store it.
+    if (function_[x.operands[0]].kind <= Kind::symbol) return std::nullopt;
     const Type source = function_[x.operands[0]].type;
     const std::int64_t lane = std::ranges::max(x.lanes);
     const auto is_it = [&](std::int64_t other) { return other < 0 || other == lane; };
@@ -125,8 +127,26 @@ class FunctionPrinter {
                       sources.size() > 1 ? sources[1].name : "poison", lanes.size(), mask));
   }
 
+  /// LLVM would load lane by lane too, but would take whole addresses out of a vector each time,
+  /// where several tables can share the indices.
+  LlvmValue print_loads(Type type, const LlvmValue& pointer, const LlvmValue& indices) {
+    const Type scalar = type.with_lanes(1);
+    LlvmValue all = {type, "poison"};
+    for (int lane = 0; lane < type.lanes; ++lane) {
+      const LlvmValue index = writer_.value(indices.type.with_lanes(1), "extractelement {}, i32 {}",
+                                            indices.typed(), lane);
+      const LlvmValue place = writer_.value(pointer_type, "getelementptr {}, {}, {}",
+                                            llvm_type(scalar), pointer.typed(), index.typed());
+      const LlvmValue element =
+          writer_.value(scalar, "load {}, {}, align 1", llvm_type(scalar), place.typed());
+      all = writer_.value(type, "insertelement {}, {}, i32 {}", all.typed(), element.typed(), lane);
+    }
+    return all;
+  }
+
   LlvmValue print_gather(Type type, const LlvmValue& pointer, const LlvmValue& indices) {
     const Type stored = stored_type(type);
+    if (!target_.has("avx512vl")) return as_type(type, print_loads(stored, pointer, indices));
     const LlvmValue addresses =
         writer_.value(pointer_type.with_lanes(type.lanes), "getelementptr {}, {}, {}",
                       llvm_type(stored.with_lanes(1)), pointer.typed(), indices.typed());

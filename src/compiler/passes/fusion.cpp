@@ -17,7 +17,7 @@ namespace {
 using namespace ir;
 
 // These bound the code of one loop nest.
-constexpr std::int64_t most_ops_in_a_nest = 600;
+constexpr std::int64_t most_ops_in_a_nest = 1200;
 constexpr std::size_t most_fused_uses = 8;
 constexpr std::int64_t most_pieces = 16;
 constexpr std::int64_t shortest_fused_concatenation = 32;

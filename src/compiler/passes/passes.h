@@ -14,6 +14,9 @@ void remove_dead_code(ir::Function& function);
 /// that makes constant.
 void simplify(ir::Function& function, const CpuTarget& target);
 
+/// Replaces LAPACK's `eigh` and SVD of small matrices with loops, where that changes no result.
+void inline_decompositions(ir::Function& function, const CpuTarget& target);
+
 /// Computes an array such as [n, n, 3] as three planes, whose rows fill vectors, unless it comes
 /// from one that is stored the other way.
 void move_short_axes(ir::Function& function, const CpuTarget& target);

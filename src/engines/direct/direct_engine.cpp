@@ -1,7 +1,6 @@
 #include "engines/direct/direct_engine.h"
 
 #include <algorithm>
-#include <array>
 
 #include "engines/direct/code_image.h"
 #include "engines/direct/run_context.h"
@@ -37,9 +36,7 @@ class DirectExecutable final : public engine::HostExecutable {
     static_cast<void>(HostCalls(call_sites_, threads));
 
     const auto is_lapack = [](const CallSite& site) { return site.target.starts_with("lapack_"); };
-    const bool has_matmul = std::ranges::any_of(
-        std::array{matmul_symbol, bfloat16_matmul_symbol, int8_matmul_symbol},
-        [&](std::string_view symbol) { return image_.find(symbol) != nullptr; });
+    const bool has_matmul = image_.find(matmul_symbol) != nullptr;
     info_ = {.code_bytes = image_.code_size(),
              .constant_bytes = plan.constants.size(),
              .scratch_bytes = scratch_bytes_of(plan, threads),

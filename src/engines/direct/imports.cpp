@@ -52,10 +52,9 @@ void run_blocks(const RunContext* context, BlockKernel kernel, void* const* buff
   });
 }
 
-template <kernels::MatmulFormat Format>
 void run_matmul(const RunContext* context, const MatmulSizes* sizes, const void* a, const void* b,
                 void* result) noexcept {
-  kernels::multiply({*sizes, a, b, result, Format}, context->threads);
+  kernels::multiply({*sizes, a, b, result}, context->threads);
 }
 
 void run_custom_call(RunContext* context, std::int64_t site, void* const* buffers) noexcept {
@@ -65,12 +64,9 @@ void run_custom_call(RunContext* context, std::int64_t site, void* const* buffer
 }  // namespace
 
 const void* find_import(std::string_view name) {
-  using enum kernels::MatmulFormat;
   if (name == parallel_symbol) return reinterpret_cast<const void*>(&run_in_parallel);
   if (name == blocks_symbol) return reinterpret_cast<const void*>(&run_blocks);
-  if (name == matmul_symbol) return reinterpret_cast<const void*>(&run_matmul<like_the_result>);
-  if (name == bfloat16_matmul_symbol) return reinterpret_cast<const void*>(&run_matmul<bfloat16>);
-  if (name == int8_matmul_symbol) return reinterpret_cast<const void*>(&run_matmul<int8>);
+  if (name == matmul_symbol) return reinterpret_cast<const void*>(&run_matmul);
   if (name == custom_call_symbol) return reinterpret_cast<const void*>(&run_custom_call);
   if (is_listed(math_functions, name) ||
       (name.ends_with('f') && is_listed(math_functions, name.substr(0, name.size() - 1))))

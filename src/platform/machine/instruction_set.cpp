@@ -142,6 +142,8 @@ void add_features(std::vector<std::string>& names) {
       if ((bits >> bit & 1) != 0) names.push_back(prefix + std::to_string(bit));
     }
   }
+  // The compiler knows this one, by LLVM's name.
+  if ((getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0) names.emplace_back("dotprod");
 }
 
 /// XLA has no cap for this architecture.
