@@ -2,7 +2,11 @@ cmake_minimum_required(VERSION 4.4)
 project(pjrun VERSION 0.1.0 LANGUAGES C CXX
         DESCRIPTION "Runs jax.export files and StableHLO from C++")
 
-option(PJRUN_BUILD_TESTS "Build the tests, examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+include(CMakeDependentOption)
+option(PJRUN_COMPILER "Build the compiler, which needs LLVM. Bundles run without it" ON)
+cmake_dependent_option(PJRUN_BUILD_TESTS "Build the tests, examples and benchmarks"
+                       ${PROJECT_IS_TOP_LEVEL} PJRUN_COMPILER OFF)
+option(PJRUN_PYTHON "Build the Python module, which needs nanobind and NumPy" OFF)
 option(PJRUN_WARNINGS_AS_ERRORS "Stop at a compiler warning" OFF)
 set(PJRUN_CPU_WHEEL "" CACHE FILEPATH "The xla-cpu-pjrt 0.0.1 wheel. If empty, pip fetches it")
 

@@ -4,7 +4,7 @@
 JOBS ?= $(shell nproc)
 BUILD = cmake --build --preset release --parallel $(JOBS)
 
-.PHONY: build demo test bench gpu-kit gpu-check packages clean
+.PHONY: build demo python test bench gpu-kit gpu-check packages clean
 
 build: build/build.ninja | packages
 	$(BUILD) --target pjrun pjrun_c pjrun_command
@@ -17,11 +17,19 @@ test: build
 	$(BUILD)
 	ctest --preset release --parallel $(JOBS)
 
-bench: build
+# Makes `import pjrun` work in build/venv, which also gets JAX.
+python: build
+	tools/python-environment tools/requirements-jax.txt
+	cmake build -DPJRUN_PYTHON=ON -DPython_EXECUTABLE=$(CURDIR)/build/venv/bin/python >/dev/null
+	$(BUILD) --target pjrun_python
+	echo $(CURDIR)/build/lib/python/site-packages >$$(echo build/venv/lib/*/site-packages)/pjrun.pth
+
+bench: python
 	$(BUILD) --target interfaces machine_peak plain_pjrt_loop
 	tools/install-packages time
 	tools/python-environment tools/requirements-peers.txt
 	build/venv/bin/python benchmarks/compare.py
+	build/venv/bin/python benchmarks/python_calls.py
 
 gpu-kit: build
 	$(BUILD) --target pjrun_device_tests

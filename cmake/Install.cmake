@@ -5,7 +5,7 @@ set(support_dir ${CMAKE_INSTALL_LIBDIR}/pjrun)
 
 install(TARGETS pjrun pjrun_c EXPORT pjrun INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(TARGETS pjrun_command)
-install(TARGETS pjrun_worker DESTINATION ${support_dir})
+install(TARGETS ${PJRUN_WORKERS} DESTINATION ${support_dir})
 install(FILES ${PJRUN_CPU_PLUGIN} DESTINATION ${support_dir})
 install(DIRECTORY include/pjrun TYPE INCLUDE)
 install(FILES LICENSE README.md TYPE DOC)
@@ -27,9 +27,9 @@ if(SKBUILD)
                      RESOLVED_DEPENDENCIES_VAR needed
                      PRE_INCLUDE_REGEXES ^libhwloc ^libminizip ^libudev PRE_EXCLUDE_REGEXES .)
                 file(INSTALL \${needed} DESTINATION \${CMAKE_INSTALL_PREFIX}/${support_dir} FOLLOW_SYMLINK_CHAIN)")
-  set_target_properties(pjrun pjrun_c pjrun_command pjrun_worker PROPERTIES
+  set_target_properties(pjrun pjrun_c pjrun_command ${PJRUN_WORKERS} PROPERTIES
                         INSTALL_RPATH "$ORIGIN;$ORIGIN/pjrun;$ORIGIN/../lib/pjrun")
-  foreach(target pjrun pjrun_c pjrun_command pjrun_worker)
+  foreach(target pjrun pjrun_c pjrun_command ${PJRUN_WORKERS})
     # The older kind of path also serves the libraries' own needs.
     target_link_options(${target} PRIVATE LINKER:--disable-new-dtags)
   endforeach()

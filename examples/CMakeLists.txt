@@ -1,6 +1,6 @@
 find_package(nlohmann_json REQUIRED)
 
-foreach(example quadrotor robot sampling_controller sharded_training text_generation)
+foreach(example quadrotor robot robot_arm sampling_controller sharded_training text_generation)
   add_executable(${example} ${example}/main.cpp)
   target_link_libraries(${example} PRIVATE pjrun::pjrun)
 endforeach()

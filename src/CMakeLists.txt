@@ -17,13 +17,13 @@ foreach(schema IN LISTS schemas)
 endforeach()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp *.h)
-list(FILTER sources EXCLUDE REGEX "/src/tools/(pjrun|worker)/[^/]*$")
+list(FILTER sources EXCLUDE REGEX "/src/(tools/pjrun|tools/worker|bindings/python)/[^/]*$")
 set(compiler_sources ${sources})
 list(FILTER compiler_sources INCLUDE REGEX "/src/compiler/")
 file(GLOB public_headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/include/pjrun/*.h)
 set(identified ${sources} ${schemas} ${public_headers} ${CMAKE_CURRENT_LIST_FILE})
 string(TOUPPER "${CMAKE_BUILD_TYPE}" configuration)
-set(toolchain "${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION} ${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_${configuration}}")
+set(toolchain "${PJRUN_COMPILER} ${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION} ${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_${configuration}}")
 add_custom_command(
   OUTPUT ${generated}/build_id.cpp DEPENDS ${identified} VERBATIM
   COMMAND ${CMAKE_COMMAND} "-DSOURCES=${identified}" "-DTOOLCHAIN=${toolchain}"
@@ -59,15 +59,6 @@ set_source_files_properties(${generated}/build_id.cpp PROPERTIES SKIP_UNITY_BUIL
 set_source_files_properties(kernels/matmul_kernel.cpp PROPERTIES COMPILE_OPTIONS
   "-O2;-g0;-ffp-contract=fast;-Wno-psabi;-fno-sanitize=all")
 
-# Only the worker and the tests link the compiler. LLVM's static libraries start several times faster
-# than its shared one, and the linker takes only what is used.
-find_package(LLVM 22.1 REQUIRED CONFIG HINTS /usr/lib/llvm-22)
-llvm_map_components_to_libnames(llvm_libraries irreader nativecodegen transformutils)
-add_library(pjrun_compiler STATIC ${compiler_sources})
-pjrun_compile_in_units(pjrun_compiler)
-target_include_directories(pjrun_compiler SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
-target_link_libraries(pjrun_compiler PUBLIC pjrun_core PRIVATE ${llvm_libraries})
-
 # What links this runs on a machine whose libstdc++ is older than the compiler's. The sanitizers,
 # in debug builds, need the shared one.
 add_library(pjrun_own_libstdcxx INTERFACE)
@@ -97,11 +88,37 @@ target_link_libraries(pjrun_c PRIVATE pjrun_own_libstdcxx)
 set_target_properties(pjrun_c PROPERTIES EXPORT_NAME c)
 
 add_executable(pjrun_worker tools/worker/main.cpp)
-target_link_libraries(pjrun_worker PRIVATE pjrun_compiler pjrun_own_libstdcxx)
-# Relocating LLVM's tables would add milliseconds to every compile.
-target_link_options(pjrun_worker PRIVATE -no-pie)
-set_target_properties(pjrun_worker PROPERTIES OUTPUT_NAME pjrun-worker
-                      RUNTIME_OUTPUT_DIRECTORY ${PJRUN_SUPPORT_DIR})
+set(PJRUN_WORKERS pjrun_worker)
+if(PJRUN_COMPILER)
+  # Only the workers and the tests link the compiler. LLVM's static libraries start several times
+  # faster than its shared one, and the linker takes only what is used.
+  find_package(LLVM 22.1 REQUIRED CONFIG HINTS /usr/lib/llvm-22)
+  llvm_map_components_to_libnames(llvm_libraries irreader nativecodegen object transformutils)
+  add_library(pjrun_compiler STATIC ${compiler_sources})
+  pjrun_compile_in_units(pjrun_compiler)
+  target_include_directories(pjrun_compiler SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
+  target_link_libraries(pjrun_compiler PUBLIC pjrun_core PRIVATE ${llvm_libraries})
+  target_link_libraries(pjrun_worker PRIVATE pjrun_compiler)
+
+  add_library(pjrun_cross_compiler INTERFACE)
+  target_include_directories(pjrun_cross_compiler SYSTEM INTERFACE ${LLVM_INCLUDE_DIRS})
+  target_link_libraries(pjrun_cross_compiler INTERFACE pjrun_compiler LLVMAArch64CodeGen
+                        LLVMARMCodeGen LLVMRISCVCodeGen LLVMX86CodeGen)
+  add_executable(pjrun_cross_worker tools/worker/cross_main.cpp)
+  target_link_libraries(pjrun_cross_worker PRIVATE pjrun_cross_compiler)
+  list(APPEND PJRUN_WORKERS pjrun_cross_worker)
+else()
+  target_sources(pjrun_worker PRIVATE tools/worker/no_compiler.cpp)
+endif()
+set(PJRUN_WORKERS ${PJRUN_WORKERS} PARENT_SCOPE)
+foreach(worker IN LISTS PJRUN_WORKERS)
+  target_link_libraries(${worker} PRIVATE pjrun_core pjrun_own_libstdcxx)
+  # Relocating LLVM's tables would add milliseconds to every compile.
+  target_link_options(${worker} PRIVATE -no-pie)
+  string(REPLACE _ - file_name ${worker})
+  set_target_properties(${worker} PROPERTIES OUTPUT_NAME ${file_name}
+                        RUNTIME_OUTPUT_DIRECTORY ${PJRUN_SUPPORT_DIR})
+endforeach()
 
 file(GLOB command_sources CONFIGURE_DEPENDS tools/pjrun/*.cpp)
 add_executable(pjrun_command ${command_sources})
@@ -115,5 +132,9 @@ foreach(part pjrun_platform pjrun_command)
 endforeach()
 
 foreach(front pjrun pjrun_c pjrun_command)
-  add_dependencies(${front} pjrun_worker)
+  add_dependencies(${front} ${PJRUN_WORKERS})
 endforeach()
+
+if(PJRUN_PYTHON)
+  add_subdirectory(bindings/python)
+endif()

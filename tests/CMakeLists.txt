@@ -50,10 +50,8 @@ add_executable(pjrun_conformance conformance/main.cpp conformance/rules.cpp)
 target_link_libraries(pjrun_conformance PRIVATE pjrun_core pjrun_own_libstdcxx)
 add_dependencies(pjrun_conformance pjrun_worker)
 
-find_package(LLVM 22.1 REQUIRED CONFIG HINTS /usr/lib/llvm-22)
 add_executable(pjrun_arm_worker EXCLUDE_FROM_ALL conformance/arm_worker.cpp)
-target_include_directories(pjrun_arm_worker SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
-target_link_libraries(pjrun_arm_worker PRIVATE pjrun_compiler LLVMAArch64CodeGen)
+target_link_libraries(pjrun_arm_worker PRIVATE pjrun_cross_compiler)
 
 add_executable(pjrun_device_tests gpu/device_test.cpp)
 target_link_libraries(pjrun_device_tests PRIVATE pjrun_core pjrun_own_libstdcxx GTest::gtest_main)

@@ -32,10 +32,13 @@ typedef enum {
   PJRUN_PERMISSION_DENIED,
   PJRUN_DEADLINE_EXCEEDED,
   PJRUN_UNAVAILABLE,
-  PJRUN_INTERNAL
+  PJRUN_INTERNAL,
+  PJRUN_CANCELLED
 } pjrun_code;
 
 typedef enum { PJRUN_ENGINE_AUTO, PJRUN_ENGINE_DIRECT, PJRUN_ENGINE_PJRT } pjrun_engine;
+/* As in pjrun/options.h. */
+enum { PJRUN_LOAD_REAL_TIME = 1, PJRUN_LOAD_CANCELLABLE = 2, PJRUN_LOAD_CHECK_NAN = 4 };
 typedef enum { PJRUN_INPUT, PJRUN_OUTPUT } pjrun_side;
 typedef enum { PJRUN_LOG_INFO, PJRUN_LOG_WARNING } pjrun_log_level;
 
@@ -70,6 +73,9 @@ void pjrun_runtime_free(pjrun_runtime* runtime);
 
 pjrun_error* pjrun_load(const pjrun_runtime* runtime, const char* path, pjrun_engine engine,
                         pjrun_function** function);
+/* `flags` is any of PJRUN_LOAD_*, joined by |. */
+pjrun_error* pjrun_load_with_flags(const pjrun_runtime* runtime, const char* path,
+                                   pjrun_engine engine, unsigned flags, pjrun_function** function);
 pjrun_error* pjrun_load_from_memory(const pjrun_runtime* runtime, const void* model, size_t size,
                                     pjrun_engine engine, pjrun_function** function);
 /* With the weights in an .npz or .safetensors file bound for good, and built into the code. */
@@ -108,8 +114,13 @@ pjrun_error* pjrun_call_input(pjrun_call* call, size_t index, const char* dtype,
 pjrun_error* pjrun_call_output(const pjrun_call* call, size_t index, const char* dtype,
                                size_t bytes, const void** data);
 
+/* Sets inputs from an .npz or .safetensors file, by name. */
+pjrun_error* pjrun_call_set_inputs(pjrun_call* call, const char* path);
+
 /* After each run, the output becomes the input. */
 pjrun_error* pjrun_call_feed_back(pjrun_call* call, size_t output, size_t input);
+/* The same for two matching subtrees, such as "result" and "state". */
+pjrun_error* pjrun_call_feed_back_paths(pjrun_call* call, const char* output, const char* input);
 
 /* On an accelerator, runs no longer bring the output to the host. Its memory, and that of an input
  * that it is fed back to, are current only from when they are asked for until the next run. */
@@ -123,6 +134,8 @@ pjrun_error* pjrun_call_run(pjrun_call* call);
 /* A run in two halves. Between them, use neither the call nor its memory. */
 pjrun_error* pjrun_call_submit(pjrun_call* call);
 pjrun_error* pjrun_call_wait(pjrun_call* call);
+/* From any thread: makes the run that is under way fail soon, or else the next one. */
+pjrun_error* pjrun_call_cancel(pjrun_call* call);
 
 #pragma GCC visibility pop
 #ifdef __cplusplus

@@ -4,14 +4,17 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <vector>
 
 #include "pjrun/api.h"
 #include "pjrun/array.h"
+#include "pjrun/array_file.h"
 #include "pjrun/error.h"
 #include "pjrun/signature.h"
 
 namespace pjrun {
 
+/// Two leaves, or the paths of two matching subtrees, such as "result" and "state".
 struct Feedback {
   Selector output;
   Selector input;
@@ -31,6 +34,9 @@ class PJRUN_API Call {
 
   /// Copies `values`, which must have the input's type and shape.
   void set_input(const Selector& input, const ArrayView& values);
+
+  /// Sets the input that each array names, by path or as "arr_N". If one does not fit, none is set.
+  void set_inputs(std::vector<NamedArray> arrays);
 
   /// The input's memory, to be written in place. It starts as zeros, and now counts as set.
   template <NativeElement T>
@@ -76,7 +82,12 @@ class PJRUN_API Call {
   /// `run` for callers that cannot take an exception. Empty on success.
   [[nodiscard]] std::optional<Error> try_run() noexcept;
 
+  /// Makes the run that is under way fail soon, or else the next one. Any thread may call it, if
+  /// the function was loaded as `cancellable`. Nothing is fed back from that run.
+  void cancel();
+
   struct State;
+  State& state() const noexcept { return *state_; }
 
  private:
   friend class Function;

@@ -17,6 +17,7 @@ enum class ErrorCode {
   deadline_exceeded,
   unavailable,  ///< Something outside got in the way; trying again may work.
   internal,     ///< A fault in pjrun or in the plugin.
+  cancelled,    ///< By `Call::cancel`.
 };
 
 /// Every failure of the library.

@@ -11,12 +11,24 @@ namespace pjrun {
 
 enum class Engine {
   automatic,  ///< Direct where that is possible and likely to be faster; otherwise PJRT.
-  direct,     ///< XLA's machine code, called on the caller's thread. Refuses, never falls back.
+  direct,     ///< pjrun's own code, called on the caller's thread. Refuses, never falls back.
   pjrt,       ///< Through the plugin.
 };
 
 /// "auto", "direct" or "pjrt".
 PJRUN_API std::string_view to_string(Engine engine);
+
+/// What could keep `Call::run` from meeting a deadline. Each is the first cause that was found,
+/// such as "while at solver.py:31", and is empty if there is none.
+struct RealTimeHazards {
+  std::string allocates;
+  std::string locks;
+  std::string runs_unbounded;
+
+  bool none() const noexcept {
+    return allocates.empty() && locks.empty() && runs_unbounded.empty();
+  }
+};
 
 /// Facts about compiled code. What the engine or the plugin does not report is empty, never zero.
 struct ExecutableInfo {
@@ -32,6 +44,7 @@ struct ExecutableInfo {
   std::optional<std::int64_t> stack_bytes;
   std::optional<double> flops;
   std::optional<double> bytes_accessed;
+  RealTimeHazards hazards;
 };
 
 }  // namespace pjrun

@@ -99,6 +99,21 @@ struct LoadOptions {
   /// A folder for the direct engine's compiler to write the program to after each of its steps. The
   /// load then always compiles.
   std::filesystem::path dump_directory;
+
+  // Each of these four needs the direct engine, and the load fails where that cannot be had.
+
+  /// Runs stay on the caller's thread, and a program that could allocate, lock or loop without a
+  /// bound is refused.
+  bool real_time = false;
+  /// Loops watch for `Call::cancel`.
+  bool cancellable = false;
+  /// A run fails at the first op that makes a NaN, and names its source line. It is much slower.
+  bool check_nan = false;
+  /// The code shows which step it is at, for `profile_lines`.
+  bool profile_lines = false;
+
+  /// For `compile_to_c`: the function takes one struct of arguments and one of results.
+  bool c_structs = false;
 };
 
 }  // namespace pjrun

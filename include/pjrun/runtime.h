@@ -38,15 +38,16 @@ class PJRUN_API Runtime {
                        const LoadOptions& options = {}) const;
 
   /// Writes a bundle with code for each target and each of `options.shapes`. A target is "cpu",
-  /// "cpu:native", or a GPU topology as `Topology::parse` takes it, which need not be present. With
-  /// no target, it is "cpu". A model that is a bundle keeps its own targets and shapes, unless
-  /// others are given.
+  /// "cpu:native", "x86_64", "aarch64", or a GPU topology as `Topology::parse` takes it, which need
+  /// not be present. With no target, it is "cpu". A model that is a bundle keeps its own targets
+  /// and shapes, unless others are given.
   std::vector<BundledCode> compile(const std::filesystem::path& model,
                                    const std::vector<std::string>& targets,
                                    const std::filesystem::path& output,
                                    const LoadOptions& options = {}) const;
 
-  /// Writes STEM.o and STEM.h, which a C program links with nothing but libc and libm.
+  /// Writes STEM.o and STEM.h, which a C program links with nothing but libc and libm. The target
+  /// is one of the CPU's above, "cortex-m7" or "riscv64".
   void compile_to_c(const std::filesystem::path& model, std::string_view target,
                     const std::filesystem::path& stem, LoadOptions options = {}) const;
   /// The same with these weights folded into the object, and left out of the C function's

@@ -70,6 +70,10 @@ class PJRUN_API Leaves {
   /// As `find`, but throws if there is none, listing what exists.
   std::size_t index_of(const Selector& selector) const;
 
+  /// The leaf that the selector picks, or else all those of the subtree that it is the path of.
+  /// Throws if there are none.
+  std::vector<std::size_t> subtree(const Selector& selector) const;
+
   /// For messages, such as "argument 2 (params.w)".
   std::string describe(std::size_t index) const;
   /// For messages, such as "3 arguments".

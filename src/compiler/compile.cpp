@@ -6,6 +6,7 @@
 #include "compiler/batching/batching.h"
 #include "compiler/expand/expand.h"
 #include "compiler/import/import.h"
+#include "compiler/passes/loop_bounds.h"
 #include "compiler/passes/passes.h"
 
 namespace pjrun::compiler {
@@ -44,14 +45,20 @@ codegen::LoweredProgram lower_module(bytecode::Module& module, const CpuTarget& 
     observer(std::format("{:02}-{}.txt", step++, name), to_text(function));
   };
   show("import");
+  std::string unbounded_loop;
   for (const Pass& pass : pipeline) {
+    const ir::Op* loop =
+        pass.run == batching::map_batches ? passes::find_unbounded_loop(function) : nullptr;
+    if (loop != nullptr) unbounded_loop = to_string(*loop->origin);
     walk(function.body, [&](const ir::Op& op) {
       if (op.batch) pass.run(op.batch->function, target);
     });
     pass.run(function, target);
     show(pass.name);
   }
-  return codegen::lower(function, target);
+  codegen::LoweredProgram program = codegen::lower(function, target);
+  program.plan.unbounded_loop = std::move(unbounded_loop);
+  return program;
 }
 
 }  // namespace pjrun::compiler

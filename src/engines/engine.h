@@ -8,6 +8,7 @@
 #include "engines/value.h"
 #include "pjrun/array.h"
 #include "pjrun/executable_info.h"
+#include "plan/plan.h"
 #include "stablehlo/program.h"
 
 // The interface that both engines stand behind.
@@ -26,6 +27,7 @@ struct Interface {
     for (const LiftedConstant& constant : program.lifted_constants())
       arguments.push_back(constant.type);
     for (const Leaf& output : signature.outputs) results.push_back(output.type);
+    results.append_range(program.checks().results);
   }
 };
 
@@ -35,6 +37,12 @@ struct CallMemory {
   std::vector<std::byte*> results;
   /// The block that holds them all, if there is one.
   std::span<std::byte> whole;
+};
+
+/// Of code that marks its steps.
+struct StepMarks {
+  const volatile std::uint32_t* current = nullptr;
+  std::span<const StepShare> shares;
 };
 
 /// Compiled code joined to one call's memory. The executable and the memory must outlive it.
@@ -47,6 +55,10 @@ class Instance {
 
   /// Reads the arguments, leaving them unchanged, and writes the results.
   virtual void run() = 0;
+
+  /// As `Call::cancel`. False if the code cannot be cancelled.
+  virtual bool cancel() noexcept { return false; }
+  virtual StepMarks step_marks() const { return {}; }
 };
 
 /// Compiled code. It is thread-safe.

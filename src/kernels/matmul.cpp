@@ -9,8 +9,6 @@ namespace pjrun::kernels {
 namespace {
 
 constexpr std::int64_t fewest_rows_in_a_part = 48;
-// Handing work to a thread takes about as long as this.
-constexpr std::int64_t multiply_adds_for_a_thread = 400'000;
 // Adding more than this many terms in one chain loses precision.
 constexpr std::int64_t most_terms_in_one_pass = 512;
 constexpr std::int64_t parts_for_a_thread = 4;
@@ -68,8 +66,7 @@ class Partition {
 void multiply(const Matmul& matmul, int threads, const MatmulKernel& kernel) noexcept {
   const MatmulSizes& sizes = matmul.sizes;
   const std::int64_t terms = count_of(sizes.terms);
-  const std::int64_t useful_threads =
-      count_of(sizes.rows) * terms * sizes.columns / multiply_adds_for_a_thread;
+  const std::int64_t useful_threads = sizes.useful_threads();
   const std::int64_t row_bytes = sizes.columns * sizes.element_bytes();
   if (useful_threads < 2 && kernel.multiply_small != nullptr &&
       row_bytes <= kernel.vector_bytes * kernel.panel_vectors && sizes.b_column_stride == 1 &&

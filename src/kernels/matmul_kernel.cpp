@@ -13,7 +13,7 @@
 #include <sys/auxv.h>
 #endif
 
-// Everything here is inlined into the functions at the end, each built for its instruction set.
+// A Panel is inlined into the functions at the end, each built for its instruction set.
 
 // std::array would drop a vector's attributes, and brackets would break a function's.
 // NOLINTBEGIN(modernize-avoid-c-arrays,bugprone-macro-parentheses)
@@ -296,8 +296,7 @@ class Panel {
 
 /// Picks the widest vector that the columns fill, and the fewest of those that cover them.
 template <class Code, class Format, std::int64_t VectorBytes, std::int64_t Vectors, class... Part>
-[[gnu::always_inline]] inline void multiply_as(std::int64_t columns, const Matmul& matmul,
-                                               const Part&... part) {
+void multiply_as(std::int64_t columns, const Matmul& matmul, const Part&... part) {
   constexpr std::int64_t lanes = VectorBytes / sizeof(typename Format::Step);
   if constexpr (Vectors > 1) {
     if (columns <= (Vectors - 1) * lanes)
@@ -306,33 +305,40 @@ template <class Code, class Format, std::int64_t VectorBytes, std::int64_t Vecto
     if (columns < lanes)
       return multiply_as<Code, Format, VectorBytes / 2, 2>(columns, matmul, part...);
   }
-  Panel<Code, Format, VectorBytes, Vectors>::multiply(matmul, part...);
+  Code::template multiply<Panel<Code, Format, VectorBytes, Vectors>>(matmul, part...);
+}
+
+template <class Code, class Format>
+MatmulKernel kernel_for() {
+  constexpr std::int64_t bytes = Code::vector_bytes;
+  constexpr std::int64_t vectors = Code::panel_vectors;
+  MatmulKernel kernel = {Format::format, bytes, vectors};
+  kernel.multiply_part = [](const Matmul& matmul, const MatmulPart& part) noexcept {
+    multiply_as<Code, Format, bytes, vectors>(part.columns.end - part.columns.start, matmul, part);
+  };
+  if constexpr (std::is_floating_point_v<typename Format::Stored>) {
+    kernel.multiply_small = [](const Matmul& matmul) noexcept {
+      multiply_as<Code, Format, bytes, vectors>(matmul.sizes.columns, matmul);
+    };
+  }
+  return kernel;
 }
 
 // An attribute cannot be a template's parameter.
-#define PJRUN_INSTRUCTION_SET(Name, attributes, bytes, vectors)                                   \
-  template <class Format>                                                                         \
-  struct Name {                                                                                   \
-    static constexpr std::int64_t vector_bytes = bytes;                                           \
-    template <class Storage, std::int64_t Lanes>                                                  \
-    [[gnu::noinline]] attributes static void pack(const MatmulSizes& sizes,                       \
-                                                  const Storage::Stored* b, PanelShape shape,     \
-                                                  Storage::Step* packed) noexcept {               \
-      pack_panel<Storage, Lanes>(sizes, b, shape, packed);                                        \
-    }                                                                                             \
-    attributes static void multiply_part(const Matmul& matmul, const MatmulPart& part) noexcept { \
-      multiply_as<Name, Format, bytes, vectors>(part.columns.end - part.columns.start, matmul,    \
-                                                part);                                            \
-    }                                                                                             \
-    attributes static void multiply_small(const Matmul& matmul) noexcept {                        \
-      multiply_as<Name, Format, bytes, vectors>(matmul.sizes.columns, matmul);                    \
-    }                                                                                             \
-    static MatmulKernel kernel() {                                                                \
-      MatmulKernel own = {Format::format, bytes, vectors, multiply_part};                         \
-      if constexpr (std::is_floating_point_v<typename Format::Stored>)                            \
-        own.multiply_small = multiply_small;                                                      \
-      return own;                                                                                 \
-    }                                                                                             \
+#define PJRUN_INSTRUCTION_SET(Name, attributes, bytes, vectors)                                    \
+  struct Name {                                                                                    \
+    static constexpr std::int64_t vector_bytes = bytes;                                            \
+    static constexpr std::int64_t panel_vectors = vectors;                                         \
+    template <class Storage, std::int64_t Lanes>                                                   \
+    [[gnu::noinline]] attributes static void pack(const MatmulSizes& sizes,                        \
+                                                  const Storage::Stored* b, PanelShape shape,      \
+                                                  Storage::Step* packed) {                         \
+      pack_panel<Storage, Lanes>(sizes, b, shape, packed);                                         \
+    }                                                                                              \
+    template <class Columns, class... Part>                                                        \
+    [[gnu::noinline]] attributes static void multiply(const Matmul& matmul, const Part&... part) { \
+      Columns::multiply(matmul, part...);                                                          \
+    }                                                                                              \
   }
 
 #if defined(__x86_64__)
@@ -346,21 +352,21 @@ PJRUN_INSTRUCTION_SET(Baseline, , 16, 4);
 PJRUN_INSTRUCTION_SET(ArmDotProduct, [[gnu::target("+dotprod")]], 16, 4);
 #endif
 
-template <template <class> class InstructionSet, class... Formats>
+template <class Code, class... Formats>
 void add_kernels(std::vector<MatmulKernel>& kernels) {
-  (kernels.push_back(InstructionSet<Formats>::kernel()), ...);
+  (kernels.push_back(kernel_for<Code, Formats>()), ...);
 }
 
 /// float32's kernel also takes narrow weights.
-template <template <class> class InstructionSet, class... Others>
+template <class Code, class... Others>
 void add_all_kernels(std::vector<MatmulKernel>& kernels) {
   for (const MatmulFormat format :
        {MatmulFormat::bfloat16_weights, MatmulFormat::float16_weights}) {
-    MatmulKernel& narrow = kernels.emplace_back(InstructionSet<PlainFormat<float>>::kernel());
+    MatmulKernel& narrow = kernels.emplace_back(kernel_for<Code, PlainFormat<float>>());
     narrow.format = format;
     narrow.multiply_small = nullptr;
   }
-  add_kernels<InstructionSet, PlainFormat<float>, PlainFormat<double>, Others...>(kernels);
+  add_kernels<Code, PlainFormat<float>, PlainFormat<double>, Others...>(kernels);
 }
 
 }  // namespace

@@ -25,6 +25,8 @@ struct CallSite {
   std::vector<ArrayType> results;
   /// Sorted by name.
   std::vector<CallAttribute> attributes;
+  /// For messages, such as "eigh at model.py:12".
+  std::string origin;
 };
 
 }  // namespace pjrun

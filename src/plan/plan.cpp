@@ -101,14 +101,24 @@ SharedBytes write_plan(const Plan& plan) {
     const auto target = builder.CreateString(site.target);
     const auto arguments = write_types(builder, site.arguments);
     const auto results = write_types(builder, site.results);
+    const auto origin = builder.CreateString(site.origin);
     return stored::CreateCallSite(builder, target, arguments, results,
-                                  write_attributes(builder, site.attributes));
+                                  write_attributes(builder, site.attributes), origin);
   });
+  const auto steps = write_list(builder, plan.steps, [&](const StepShare& part) {
+    const auto op = builder.CreateSharedString(part.origin.op);
+    const auto file = builder.CreateSharedString(part.origin.file);
+    return stored::CreateStepShare(builder, part.step, op, file, part.origin.line,
+                                   builder.CreateSharedString(part.origin.function), part.share);
+  });
+  const auto unbounded_loop = builder.CreateString(plan.unbounded_loop);
+  const auto op_for_threads = builder.CreateString(plan.op_for_threads);
   const auto entry_name = builder.CreateString(plan.entry_name);
   builder.Finish(stored::CreatePlan(
       builder, objects, entry_name, write_bytes(builder, plan.constants), plan.workspace_bytes,
-      plan.call_depth, call_sites, plan.thread_workspaces.bytes_each,
-      std::min<std::size_t>(plan.thread_workspaces.most_used, UINT16_MAX)));
+      plan.stack_bytes, call_sites, plan.thread_workspaces.bytes_each,
+      std::min<std::size_t>(plan.thread_workspaces.most_used, UINT16_MAX), plan.code_bytes,
+      plan.is_cancellable, unbounded_loop, op_for_threads, steps));
   return SharedBytes(
       std::string(reinterpret_cast<const char*>(builder.GetBufferPointer()), builder.GetSize()));
 }
@@ -121,12 +131,23 @@ Plan read_plan(std::string_view bytes) {
                .constants = read_bytes(*root.constants()),
                .workspace_bytes = root.workspace_bytes(),
                .thread_workspaces = {root.thread_workspace_bytes(), root.most_thread_workspaces()},
-               .call_depth = root.call_depth()};
+               .stack_bytes = root.stack_bytes(),
+               .code_bytes = root.code_bytes(),
+               .is_cancellable = root.is_cancellable(),
+               .unbounded_loop = root.unbounded_loop()->str(),
+               .op_for_threads = root.op_for_threads()->str()};
+  for (const stored::StepShare* part : *root.steps()) {
+    plan.steps.push_back(
+        {part->step(),
+         {part->op()->str(), part->file()->str(), part->line(), part->function()->str()},
+         part->share()});
+  }
   for (const stored::Object* object : *root.objects())
     plan.objects.push_back(read_bytes(*object->bytes()));
   for (const stored::CallSite* site : *root.call_sites()) {
     plan.call_sites.push_back({site->target()->str(), read_types(*site->arguments()),
-                               read_types(*site->results()), read_attributes(*site->attributes())});
+                               read_types(*site->results()), read_attributes(*site->attributes()),
+                               site->origin()->str()});
   }
   return plan;
 }

@@ -10,7 +10,8 @@
 
 namespace pjrun {
 
-/// `arrays` has the arguments and then the results. `context` is only handed on to the calls below.
+/// `arrays` has the arguments and then the results. `context` is handed on to the calls below.
+/// Cancellable code leaves its loops once the first byte there is not zero.
 using EntryFunction = void (*)(void* const* arrays, void* workspace, const void* constants,
                                void* context);
 
@@ -41,6 +42,12 @@ inline constexpr std::string_view sort_order_target = "pjrun_sort_order";
 inline constexpr std::string_view least_indices_target = "pjrun_least_indices";
 /// Gives a random generator's state of two uint64, which is never the same twice in a process.
 inline constexpr std::string_view next_seed_target = "pjrun_next_seed";
+
+/// Takes a bool and the bytes of a message, and fails with that if the bool is set.
+inline constexpr std::string_view fail_if_target = "pjrun_fail_if";
+
+/// Handing a matmul's work to a thread takes about as long as this many multiply-adds.
+inline constexpr std::int64_t multiply_adds_for_a_thread = 400'000;
 
 /// The kernel sums a few hundred terms at a time, and adds those sums in a chain. Past this many
 /// terms, that chain would lose precision.
@@ -97,6 +104,9 @@ struct MatmulSizes {
 
   /// Of an element of a, or of the result.
   std::int64_t element_bytes() const noexcept { return format == MatmulFormat::float64 ? 8 : 4; }
+  std::int64_t useful_threads() const noexcept {
+    return count_of(rows) * count_of(terms) * columns / multiply_adds_for_a_thread;
+  }
   std::int64_t rows_for_each_b() const noexcept {
     return b_block_stride == 0 ? count_of(rows) : rows[2].count;
   }

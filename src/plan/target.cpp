@@ -16,22 +16,27 @@ constexpr std::string_view avx512_features =
 }  // namespace
 
 int CpuTarget::vector_registers() const {
+  if (!has_vectors()) return 8;
   return is_x86() && !std::ranges::contains(features, "avx512vl") ? 16 : 32;
 }
 
 std::string CpuTarget::encode() const {
-  return std::format("{} {} {:d} {} {} {}", architecture, vector_bytes, is_self_contained,
-                     entry_name, static_cast<int>(lanes), join(features, " "));
+  return std::format("{} {} {:d} {} {} {:d} {:d} {:d} {}", architecture, vector_bytes,
+                     is_self_contained, entry_name, static_cast<int>(lanes), is_cancellable,
+                     checks_nan, marks_steps, join(features, " "));
 }
 
 CpuTarget CpuTarget::decode(std::string_view text) {
   const std::vector<std::string_view> words = split(text, " ");
   return {.architecture = std::string(words.at(0)),
-          .features = words | std::views::drop(5) | std::ranges::to<std::vector<std::string>>(),
+          .features = words | std::views::drop(8) | std::ranges::to<std::vector<std::string>>(),
           .vector_bytes = parse_number<int>(words.at(1)).value(),
           .lanes = static_cast<LaneUse>(parse_number<int>(words.at(4)).value()),
           .is_self_contained = words.at(2) == "1",
-          .entry_name = std::string(words.at(3))};
+          .entry_name = std::string(words.at(3)),
+          .is_cancellable = words.at(5) == "1",
+          .checks_nan = words.at(6) == "1",
+          .marks_steps = words.at(7) == "1"};
 }
 
 CpuTarget CpuTarget::with_features(std::string_view architecture,
@@ -48,6 +53,7 @@ CpuTarget CpuTarget::with_features(std::string_view architecture,
       target.features.push_back(feature);
   }
   target.vector_bytes = has("avx512vl") ? 64 : has("avx2") ? 32 : 16;
+  if (!target.has_vectors()) target.lanes = LaneUse::never;
   return target;
 }
 

@@ -12,7 +12,7 @@ enum class LaneUse { if_faster, always, never };
 
 /// All that the compiler knows of where its code will run. It never looks at the host.
 struct CpuTarget {
-  /// "x86_64" or "aarch64".
+  /// "x86_64" or "aarch64", or for self-contained code also "cortex-m7" or "riscv64".
   std::string architecture;
   /// The optional instructions that the code may use, by LLVM's names.
   std::vector<std::string> features;
@@ -23,8 +23,15 @@ struct CpuTarget {
   bool is_self_contained = false;
   /// The name of its EntryFunction.
   std::string entry_name = "program";
+  /// As in LoadOptions.
+  bool is_cancellable = false;
+  bool checks_nan = false;
+  bool marks_steps = false;
 
   bool is_x86() const { return architecture == "x86_64"; }
+  /// Without them, LLVM does each of a vector's lanes in turn.
+  bool has_vectors() const { return is_x86() || architecture == "aarch64"; }
+  bool has_32_bit_pointers() const { return architecture == "cortex-m7"; }
   bool has(std::string_view feature) const { return std::ranges::contains(features, feature); }
   int vector_registers() const;
   /// For straight-line code. Its rows are short, and on Intel's processors wider vectors slow the

@@ -20,13 +20,36 @@
 namespace pjrun {
 namespace {
 
-/// Whether it is a CPU target, and if so whether it is this very processor.
-std::optional<bool> is_native_cpu(std::string_view target) {
+constexpr std::string_view cpu_targets =
+    "the CPU targets are cpu, cpu:native, x86_64 and aarch64, and for plain C also cortex-m7 and "
+    "riscv64";
+
+/// The processor that a target names, or "native" for this very one. Nothing for a GPU's.
+std::optional<std::string> processor_of(std::string_view target) {
   const std::string name = lowercase(target);
-  if (name == "cpu" || name == "cpu:x86-64-v3" || name == "cpu:native") return name == "cpu:native";
-  if (name.starts_with("cpu:"))
-    reject("the CPU targets are cpu, which is cpu:x86-64-v3, and cpu:native");
+  const std::string own = name.starts_with("cpu:") ? name.substr(4) : name;
+  if (name == "cpu") return std::string(processor_name);
+  if (is_listed("x86_64 x86-64 x86-64-v3 amd64", own)) return "x86_64";
+  if (is_listed("aarch64 arm64", own)) return "aarch64";
+  if (is_listed("cortex-m7 riscv64", own) || name == "cpu:native") return own;
+  if (own != name) reject("{}", cpu_targets);
   return std::nullopt;
+}
+
+Topology gpu_topology(std::string_view target) {
+  try {
+    return Topology::parse(target);
+  } catch (const Error& error) {
+    if (target.contains(':') || target.contains('/')) throw;
+    fail(error.code(), "{}; {}", error.what(), cpu_targets);
+  }
+}
+
+void refuse_debugging(const LoadOptions& options) {
+  if (options.check_nan || options.profile_lines)
+    reject(
+        "code that is compiled ahead of time cannot check for NaN or profile lines; load the model "
+        "with those options");
 }
 
 Program fixed_for(const Program& program, const std::string& platform, const Dimensions& dimensions,
@@ -38,20 +61,27 @@ Program fixed_for(const Program& program, const std::string& platform, const Dim
                             may_lift_constants && program.lifts_constants_in_bundles());
 }
 
-CpuTarget cpu_target(bool native) {
-  return native ? CpuTarget::with_features(processor_name, native_features())
-                : CpuTarget::baseline(processor_name);
+CpuTarget cpu_target(const std::string& processor) {
+  return processor == "native" ? CpuTarget::with_features(processor_name, native_features())
+                               : CpuTarget::baseline(processor);
 }
 
-void compile_for_cpu(Runtime::State& runtime, const Program& program, bool native,
+void compile_for_cpu(Runtime::State& runtime, const Program& program, const std::string& processor,
                      LoadOptions options, Bundle::Entry& entry) {
-  if (!native && processor_name == "x86_64")
+  const bool native = processor == "native";
+  if (!cpu_target(processor).has_vectors()) reject("pjrun itself does not run there; use --emit c");
+  if (!native && processor != processor_name) {
+    if (options.engine == Engine::pjrt)
+      reject("the plugin compiles only for this machine's processor");
+    options.engine = Engine::direct;
+  } else if (processor == "x86_64") {
     options.compile_flags.insert_or_assign("xla_cpu_max_isa", std::string("AVX2"));
+  }
   const plugins::Selection device = runtime.select_device("cpu", {}, program, options.engine);
   // Handlers need exist only where it runs, and the plugin's process has stand-ins.
   CompileRequest request = {program,         device,        options,
                             runtime.options, runtime.cache, /*runs_here=*/false};
-  request.target = native ? direct_target(request) : cpu_target(false);
+  request.target = native ? direct_target(request) : cpu_target(processor);
   const Code code = compile_code(request);
   if (code.bytes.view().empty())
     fail(ErrorCode::unimplemented,
@@ -75,7 +105,7 @@ void compile_for_gpu(Runtime::State& runtime, const Program& program, const Topo
     reject("it is sharded over {} devices, and the topology has {}", count,
            topology.device_count());
   if (!topology.target()) reject("the topology does not describe its GPU");
-  if (options.engine == Engine::direct) reject("the direct engine runs only on the CPU");
+  if (needs_direct_engine(options)) reject("the direct engine runs only on the CPU");
 
   const std::filesystem::path plugin = runtime.registry.find_compiler(topology.platform());
   auto recipe = plugins::ClientRecipe::make(plugin, topology.platform(), runtime.options, "/");
@@ -109,13 +139,14 @@ void compile_for_gpu(Runtime::State& runtime, const Program& program, const Topo
 Bundle::Entry compile_for_target(Runtime::State& runtime, const Program& program,
                                  std::string_view target, const Dimensions& dimensions,
                                  const LoadOptions& options) {
-  const std::optional<bool> native = is_native_cpu(target);
+  refuse_debugging(options);
+  const std::optional<std::string> processor = processor_of(target);
   const std::optional<Topology> topology =
-      native ? std::nullopt : std::optional(Topology::parse(target));
-  const std::string platform = native ? "cpu" : topology->platform();
+      processor ? std::nullopt : std::optional(gpu_topology(target));
+  const std::string platform = processor ? "cpu" : topology->platform();
   const Program fixed = fixed_for(program, platform, dimensions);
   if (const auto missing = kernels::missing_handlers(fixed.info().custom_calls, platform);
-      !native && !missing.empty()) {
+      !processor && !missing.empty()) {
     runtime.options.on_warning(std::format(
         "pjrun has no handler on {} for {}, so the bundle runs only where you register one",
         platform, list_of(missing, 50)));
@@ -124,8 +155,8 @@ Bundle::Entry compile_for_target(Runtime::State& runtime, const Program& program
       .about = {.target = std::string(target), .platform = platform, .dimensions = dimensions},
       .vjp_order = options.vjp_order,
       .input_shapes = input_shapes_of(fixed)};
-  native ? compile_for_cpu(runtime, fixed, *native, options, entry)
-         : compile_for_gpu(runtime, fixed, *topology, options, entry);
+  processor ? compile_for_cpu(runtime, fixed, *processor, options, entry)
+            : compile_for_gpu(runtime, fixed, *topology, options, entry);
   return entry;
 }
 
@@ -198,8 +229,11 @@ void Runtime::compile_to_c(const std::filesystem::path& model, std::vector<Named
                            LoadOptions options) const {
   const direct::CSource source =
       while_doing(std::format("cannot compile {} to C", model.native()), [&] {
-        const std::optional<bool> native = is_native_cpu(target);
-        if (!native || options.shapes.size() > 1 || options.engine == Engine::pjrt)
+        refuse_debugging(options);
+        if (options.cancellable) reject("plain C cannot be cancelled");
+        const std::optional<std::string> architecture = processor_of(target);
+        if (!architecture) reject("C is not for '{}'; {}", printable(target), cpu_targets);
+        if (options.shapes.size() > 1 || options.engine == Engine::pjrt)
           reject("C holds direct code for one CPU and one set of shapes");
         Program fixed = fixed_for(Model::read(model, options.vjp_order).program, "cpu",
                                   options.shapes.empty() ? Dimensions() : options.shapes[0],
@@ -212,7 +246,7 @@ void Runtime::compile_to_c(const std::filesystem::path& model, std::vector<Named
         const std::string name = identifier.empty() || std::isalpha(identifier[0]) == 0
                                      ? "model_" + identifier
                                      : identifier;
-        CpuTarget processor = cpu_target(*native);
+        CpuTarget processor = cpu_target(*architecture);
         processor.is_self_contained = true;
         processor.entry_name = name + "_code";
         options.engine = Engine::direct;
@@ -227,7 +261,7 @@ void Runtime::compile_to_c(const std::filesystem::path& model, std::vector<Named
         }
         const Code code = compile_code(request);
         return direct::to_c(read_plan(code.bytes.view()), processor, fixed,
-                            free_inputs_of(folded.weights()), name);
+                            free_inputs_of(folded.weights()), name, options.c_structs);
       });
   // Both are written before either is put in place.
   while_doing(std::format("cannot write {}.h and .o", stem.native()), [&] {

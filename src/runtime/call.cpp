@@ -2,6 +2,7 @@
 
 #include "runtime/arguments.h"
 #include "runtime/call_state.h"
+#include "runtime/feedback.h"
 #include "support/fail.h"
 
 namespace pjrun {
@@ -35,6 +36,18 @@ void Call::set_input(const Selector& input, const ArrayView& values) {
   if (!memory.empty()) std::memmove(memory.data(), values.bytes().data(), memory.size());
 }
 
+void Call::set_inputs(std::vector<NamedArray> arrays) {
+  const Leaves& inputs = state_->signature().inputs;
+  std::vector<std::pair<std::size_t, Array>> checked;
+  for (NamedArray& named : arrays) {
+    const std::size_t index = index_of_named(inputs, named.name);
+    checked.emplace_back(index, with_type_resolved(std::move(named), inputs[index].type.element()));
+    require_fit(inputs, index, checked.back().second);
+    state_->require_free(index);
+  }
+  for (const auto& [index, values] : checked) set_input(index, values);
+}
+
 std::span<std::byte> Call::input_bytes(const Selector& which, std::optional<ElementType> element) {
   return state_->writable_input(index_of(state_->signature().inputs, which, element),
                                 /*keeps_values=*/true);
@@ -50,9 +63,8 @@ Array Call::copy_output(const Selector& which) const {
 }
 
 void Call::feed_back(const Feedback& feedback) {
-  const Signature& leaves = state_->signature();
-  state_->feed_back(leaves.outputs.index_of(feedback.output),
-                    leaves.inputs.index_of(feedback.input));
+  const FedLeaves leaves = leaves_to_feed_back(state_->signature(), feedback);
+  state_->feed_back(leaves.outputs, leaves.inputs);
 }
 
 void Call::leave_on_device(const Selector& output) {
@@ -66,6 +78,11 @@ void Call::mark_unchanged(const Selector& input) {
 void Call::run() { state_->run(); }
 void Call::submit() { state_->submit(); }
 void Call::wait() { state_->wait(); }
+
+void Call::cancel() {
+  if (!state_->instance().cancel())
+    fail(ErrorCode::failed_precondition, "the function was not loaded as cancellable");
+}
 
 std::optional<Error> Call::try_run() noexcept {
   try {

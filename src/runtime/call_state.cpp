@@ -30,14 +30,15 @@ const Signature& Call::State::signature() const noexcept { return function_.info
 std::span<std::byte> Call::State::allocate(const WeightSet& weights) {
   const Signature& leaves = signature();
   std::size_t size = 0;
-  const auto count = [&size](const Leaf& leaf) {
-    if (__builtin_add_overflow(size, round_up(leaf.type.byte_size()), &size)) {
+  const auto count = [&size](const ArrayType& type) {
+    if (__builtin_add_overflow(size, round_up(type.byte_size()), &size)) {
       fail(ErrorCode::resource_exhausted, "the arguments and results together are too large");
     }
   };
   free_inputs_ = free_inputs_of(weights);
-  for (const std::size_t input : free_inputs_) count(leaves.inputs[input]);
-  for (const Leaf& output : leaves.outputs) count(output);
+  for (const std::size_t input : free_inputs_) count(leaves.inputs[input].type);
+  for (const Leaf& output : leaves.outputs) count(output.type);
+  std::ranges::for_each(function_.checks.results, count);
 
   // A GPU's driver locks whole pages, which two calls must then not share.
   const std::size_t alignment =
@@ -45,13 +46,15 @@ std::span<std::byte> Call::State::allocate(const WeightSet& weights) {
   size = round_up(size, alignment);
   memory_ = allocate_zeroed(size, alignment);
   std::byte* next = memory_.get();
-  const auto take = [&next](const Leaf& leaf) {
-    return std::span(std::exchange(next, next + round_up(leaf.type.byte_size())),
-                     leaf.type.byte_size());
+  const auto take = [&next](const ArrayType& type) {
+    return std::span(std::exchange(next, next + round_up(type.byte_size())), type.byte_size());
   };
   inputs_.resize(weights.size());
-  for (const std::size_t input : free_inputs_) inputs_[input].memory = take(leaves.inputs[input]);
-  for (const Leaf& output : leaves.outputs) outputs_.push_back(take(output));
+  for (const std::size_t input : free_inputs_)
+    inputs_[input].memory = take(leaves.inputs[input].type);
+  for (const Leaf& output : leaves.outputs) outputs_.push_back(take(output.type));
+  for (const ArrayType& type : function_.checks.results)
+    check_results_.emplace_back(type.element(), type.shape(), outputs_.emplace_back(take(type)));
   return {memory_.get(), size};
 }
 
@@ -104,19 +107,34 @@ Array Call::State::copy_output(std::size_t output) const {
   return copy;
 }
 
-void Call::State::feed_back(std::size_t output, std::size_t input) {
-  require_free(input);
+void Call::State::feed_back(std::span<const std::size_t> outputs,
+                            std::span<const std::size_t> inputs) {
   const Signature& leaves = signature();
-  if (leaves.outputs[output].type != leaves.inputs[input].type) {
+  for (const auto [output, input] : std::views::zip(outputs, inputs)) {
+    require_free(input);
+    if (leaves.outputs[output].type == leaves.inputs[input].type) continue;
     reject("{} is {}, so it cannot be fed back to {}, which is {}", leaves.outputs.describe(output),
            to_string(leaves.outputs[output].type), leaves.inputs.describe(input),
            to_string(leaves.inputs[input].type));
   }
-  inputs_[input].fed_output = output;
-  if (on_device_ != nullptr && inputs_[input].argument)
-    on_device_->feed_back(output, *inputs_[input].argument);
+  for (const auto [output, input] : std::views::zip(outputs, inputs)) {
+    inputs_[input].fed_output = output;
+    if (on_device_ != nullptr && inputs_[input].argument)
+      on_device_->feed_back(output, *inputs_[input].argument);
+  }
   ready_ = false;
 }
+
+void Call::State::read_in_place(std::size_t input, const std::byte* memory) {
+  const std::span<std::byte> own = writable_input(input, /*keeps_values=*/false);
+  if (!inputs_[input].argument) return;
+  // The pointer owns nothing.
+  const std::shared_ptr<const std::byte> values(std::shared_ptr<void>(),
+                                                memory == nullptr ? own.data() : memory);
+  instance_->use_weight(*inputs_[input].argument, {signature().inputs[input].type, values});
+}
+
+void Call::State::require_passed_checks() const { function_.checks.require_passed(check_results_); }
 
 void Call::State::leave_on_device(std::size_t output) {
   require_idle();
@@ -150,6 +168,7 @@ void Call::State::wait() {
             is_left_on_device_[*input.fed_output] ? input.fed_output : std::nullopt;
     }
   }
+  if (!check_results_.empty()) require_passed_checks();
   copy_back();
   ready_ = true;
 }

@@ -25,12 +25,19 @@ struct Call::State {
     return free_inputs_;
   }
 
+  /// Throws if the input is bound.
+  void require_free(std::size_t input);
   /// Marks the input as set. Throws if it is bound. Without `keeps_values`, the caller overwrites
   /// all of it.
   std::span<std::byte> writable_input(std::size_t input, bool keeps_values);
   std::span<const std::byte> output(std::size_t output) const;
   Array copy_output(std::size_t output) const;
-  void feed_back(std::size_t output, std::size_t input);
+  /// Each output goes to the input at its place in the other list. If one does not fit, none does.
+  void feed_back(std::span<const std::size_t> outputs, std::span<const std::size_t> inputs);
+  /// Has the direct engine read the input from the caller's memory from now on, or from its own
+  /// again if that is null.
+  void read_in_place(std::size_t input, const std::byte* memory);
+  engine::Instance& instance() noexcept { return *instance_; }
   void leave_on_device(std::size_t output);
   void mark_unchanged(std::size_t input);
 
@@ -39,6 +46,7 @@ struct Call::State {
       get_ready();
     if (on_device_ != nullptr) return run_on_device();
     instance_->run();
+    if (!check_results_.empty()) require_passed_checks();
     copy_back();
   }
   void submit();
@@ -64,11 +72,11 @@ struct Call::State {
     for (const FeedbackCopy& copy : feedback_)
       copy_bytes(copy.to.data(), copy.from, copy.to.size());
   }
+  void require_passed_checks() const;
   void run_on_device();
   void require_idle() const;
   std::span<std::byte> allocate(const WeightSet& weights);
   void take_up_weights() noexcept;
-  void require_free(std::size_t input);
   void get_ready();
 
   std::shared_ptr<const void> owner_;
@@ -77,7 +85,9 @@ struct Call::State {
   AlignedBytes memory_;
   std::vector<Input> inputs_;
   std::vector<std::size_t> free_inputs_;
+  /// Those of the checks come last.
   std::vector<std::span<std::byte>> outputs_;
+  std::vector<ArrayView> check_results_;
   std::vector<FeedbackCopy> feedback_;
   std::vector<bool> is_left_on_device_;
   std::unique_ptr<engine::Instance> instance_;

@@ -73,26 +73,7 @@ EncodedOptions encode_options(const CompileRequest& request, Attributes flags,
   return {pjrt::encode_compile_options(device_ids, flags), backend};
 }
 
-}  // namespace
-
-EncodedOptions pjrt_options(const CompileRequest& request, const std::vector<int>& device_ids) {
-  Attributes flags;
-  // The newer emitters make NaN of atan2(0, 0) (46594). Later plugins have no others, but do so
-  // only inside a fusion.
-  const bool on_cpu = request.device.platform() == "cpu";
-  if (plugins::is_tested_plugin(request.device.provider->recipe().plugin)) {
-    flags["xla_cpu_use_fusion_emitters"] = false;
-  } else if (on_cpu && request.program.may_use("atan2")) {
-    flags.emplace(pjrt::disabled_passes_flag, std::string("fusion"));
-  }
-  // Its experimental fusions stay off: some fail to run, and some give wrong results.
-  if (on_cpu && request.options.onednn && processor_name == "x86_64")
-    flags["xla_cpu_use_onednn"] = true;
-  return encode_options(request, std::move(flags), device_ids);
-}
-
-CpuTarget direct_target(const CompileRequest& request) {
-  if (request.target) return *request.target;
+CpuTarget native_target(const CompileRequest& request) {
   std::vector<std::string> features = native_features();
   const std::string limit = flag_value(request, "xla_cpu_max_isa").value_or("");
   std::erase_if(features, [&](std::string_view name) {
@@ -112,8 +93,34 @@ CpuTarget direct_target(const CompileRequest& request) {
   return target;
 }
 
+}  // namespace
+
+EncodedOptions pjrt_options(const CompileRequest& request, const std::vector<int>& device_ids) {
+  Attributes flags;
+  // The newer emitters make NaN of atan2(0, 0) (46594). Later plugins have no others, but do so
+  // only inside a fusion.
+  const bool on_cpu = request.device.platform() == "cpu";
+  if (plugins::is_tested_plugin(request.device.provider->recipe().plugin)) {
+    flags["xla_cpu_use_fusion_emitters"] = false;
+  } else if (on_cpu && request.program.may_use("atan2")) {
+    flags.emplace(pjrt::disabled_passes_flag, std::string("fusion"));
+  }
+  // Its experimental fusions stay off: some fail to run, and some give wrong results.
+  if (on_cpu && request.options.onednn && processor_name == "x86_64")
+    flags["xla_cpu_use_onednn"] = true;
+  return encode_options(request, std::move(flags), device_ids);
+}
+
+CpuTarget direct_target(const CompileRequest& request) {
+  CpuTarget target = request.target ? *request.target : native_target(request);
+  target.is_cancellable = request.options.cancellable;
+  target.checks_nan = request.options.check_nan;
+  target.marks_steps = request.options.profile_lines;
+  return target;
+}
+
 int direct_threads(const CompileRequest& request) {
-  if (request.options.engine == Engine::direct) return 1;
+  if (request.options.engine == Engine::direct || request.options.real_time) return 1;
   const auto named = parse_number<int>(environment_variable("PJRT_NPROC").value_or(""));
   return std::max(request.runtime.cpu.thread_count.value_or(named.value_or(usable_cores())), 1);
 }

@@ -117,21 +117,27 @@ std::string_view to_string(Engine engine) {
   }
 }
 
+bool needs_direct_engine(const LoadOptions& options) {
+  return options.engine == Engine::direct || options.real_time || options.cancellable ||
+         options.check_nan || options.profile_lines;
+}
+
 std::string reason_for_pjrt(const CompileRequest& request) {
-  const Engine wanted = request.options.engine;
-  if (wanted == Engine::pjrt) return "it was asked for";
+  if (request.options.engine == Engine::pjrt) return "it was asked for";
   if (request.device.platform() != "cpu")
     return "the direct engine cannot run it: it runs only on the CPU";
   if (request.program.info().device_count > 1)
     return "the direct engine cannot run it: it runs only on one device";
-  const bool has_own_plugin = wanted == Engine::automatic &&
+  const bool has_own_plugin = !needs_direct_engine(request.options) &&
                               !plugins::named_plugins(request.runtime).empty() &&
                               !plugins::is_tested_plugin(request.device.provider->recipe().plugin);
   return has_own_plugin ? "another plugin than pjrun's own was named" : "";
 }
 
 Code compile_code(const CompileRequest& request) {
-  const bool must_be_direct = request.options.engine == Engine::direct;
+  const bool must_be_direct = needs_direct_engine(request.options);
+  if (must_be_direct && request.options.engine == Engine::pjrt)
+    reject("only the direct engine can check for NaN, profile lines, cancel or keep to real time");
   std::string reason = reason_for_pjrt(request);
   if (reason.empty()) {
     try {
@@ -151,8 +157,11 @@ Message run_compile_task(const CompileRequest& request, std::string_view task,
                          const MessageView& parts, const std::function<void()>& meanwhile) {
   const RuntimeOptions& options = request.runtime;
   options.on_info(std::format("compiling {} ({})", printable(request.program.info().name), task));
-  return Worker{options.worker, options.compile_timeout, options.on_compile_progress}.run(
-      task, parts, meanwhile);
+  const bool is_for_other_processor =
+      request.target && request.target->architecture != processor_name;
+  return Worker{options.worker, options.compile_timeout, options.on_compile_progress,
+                is_for_other_processor}
+      .run(task, parts, meanwhile);
 }
 
 pjrt::SharedClient client_with_handlers(const CompileRequest& request) {

@@ -39,6 +39,9 @@ struct Code {
   std::optional<pjrt::Executable> loaded;
 };
 
+/// Whether the options rule out the PJRT engine.
+bool needs_direct_engine(const LoadOptions& options);
+
 /// Why the PJRT engine is to run it. Empty if the direct engine is.
 std::string reason_for_pjrt(const CompileRequest& request);
 

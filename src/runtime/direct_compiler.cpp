@@ -1,6 +1,7 @@
 #include "runtime/direct_compiler.h"
 
 #include "engines/direct/direct_engine.h"
+#include "engines/direct/hazards.h"
 #include "runtime/compile_settings.h"
 #include "support/fail.h"
 #include "support/text.h"
@@ -52,6 +53,7 @@ Code compile_direct(const CompileRequest& request) {
                       printable(name)));
   }
   Code code = {.engine = Engine::direct, .bytes = find_or_compile(request)};
+  if (request.options.real_time) direct::require_real_time(read_plan(code.bytes.view()));
   if (!request.runs_here)
     code.bytes_needed = direct::bytes_needed(
         read_plan(code.bytes.view()), engine::Interface(request.program), direct_threads(request));

@@ -87,8 +87,14 @@ Engine Function::engine() const noexcept { return state_->code.engine; }
 const std::string& Function::engine_reason() const noexcept { return state_->code.engine_reason; }
 const std::string& Function::device() const noexcept { return state_->device_name; }
 ExecutableInfo Function::executable() const {
-  if (state_->specializer) return {};
-  return state_->code.executable->describe();
+  ExecutableInfo info =
+      state_->specializer ? ExecutableInfo() : state_->code.executable->describe();
+  if (engine() != Engine::direct) {
+    const std::string cause =
+        state_->specializer ? "a call compiles for each new shape" : "the PJRT engine runs it";
+    info.hazards = {cause, cause, cause};
+  }
+  return info;
 }
 
 void Function::bind(const Selector& input, Array values) {

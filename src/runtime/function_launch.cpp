@@ -82,8 +82,16 @@ std::vector<DeviceArray> Function::launch(const std::vector<DeviceArray>& argume
   std::vector<engine::SharedValue> used;
   for (const std::size_t input : fixed->used_inputs) used.push_back(values[input]);
   std::vector<DeviceArray> results;
-  for (engine::SharedValue& result : fixed->code.executable->launch(used))
-    results.emplace_back(std::move(result));
+  std::vector<Array> of_checks;
+  for (engine::SharedValue& result : fixed->code.executable->launch(used)) {
+    if (results.size() < outputs().size()) {
+      results.emplace_back(std::move(result));
+    } else {
+      of_checks.push_back(result->to_array());
+    }
+  }
+  if (!of_checks.empty())
+    fixed->checks.require_passed(std::vector<ArrayView>(of_checks.begin(), of_checks.end()));
   return results;
 }
 

@@ -17,6 +17,8 @@ struct Function::State {
   State(const Program& program, plugins::Selection selection, std::shared_ptr<WeightStore> weights,
         Warn warn)
       : info(program.info()),
+        trees(program.trees()),
+        checks(program.checks()),
         used_inputs(program.used_inputs()),
         device(std::move(selection)),
         device_name(device.name()),
@@ -34,6 +36,8 @@ struct Function::State {
   }
 
   const ProgramInfo info;
+  const std::shared_ptr<const Pytrees> trees;
+  const Checks checks;
   /// The input behind each of the code's arguments.
   const std::vector<std::size_t> used_inputs;
   const plugins::Selection device;

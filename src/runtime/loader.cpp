@@ -4,6 +4,7 @@
 
 #include "engines/device/device_engine.h"
 #include "engines/direct/direct_engine.h"
+#include "engines/direct/hazards.h"
 #include "engines/pjrt_host/pjrt_engine.h"
 #include "kernels/ffi/registry.h"
 #include "platform/machine/instruction_set.h"
@@ -45,7 +46,8 @@ std::string misfit(const CompileRequest& request, const Bundle::Entry& entry) {
   if (about.platform != platform) return "is not for " + platform;
   if (entry.vjp_order != options.vjp_order) return "is for another VJP order";
   if (entry.input_shapes != input_shapes_of(request.program)) return "is for other shapes";
-  if (options.engine != Engine::automatic && options.engine != about.engine)
+  const Engine wanted = needs_direct_engine(options) ? Engine::direct : options.engine;
+  if (wanted != Engine::automatic && wanted != about.engine)
     return std::format("is for the {} engine", to_string(about.engine));
   if (!options.compile_flags.empty() || options.onednn)
     return "was compiled without the flags that were given";
@@ -71,6 +73,11 @@ std::optional<LoadedCode> from_bundle(const CompileRequest& request, const Bundl
   std::vector<std::string> reasons;
   for (const Bundle::Entry& entry : bundle.entries) {
     std::string reason = misfit(request, entry);
+    if (reason.empty() && request.options.cancellable &&
+        !read_plan(entry.code.view()).is_cancellable)
+      reason = "is not cancellable";
+    if (reason.empty() && request.options.real_time)
+      direct::require_real_time(read_plan(entry.code.view()));
     try {
       if (reason.empty())
         return link(request,
@@ -89,7 +96,8 @@ std::optional<LoadedCode> from_bundle(const CompileRequest& request, const Bundl
 
 LoadedCode compile_and_link(const CompileRequest& request) {
   try {
-    if (const std::optional<LoadOptions> tuned = tuned_options(request)) {
+    if (const std::optional<LoadOptions> tuned =
+            needs_direct_engine(request.options) ? std::nullopt : tuned_options(request)) {
       Code code =
           compile_code({request.program, request.device, *tuned, request.runtime, request.cache});
       code.engine_reason = "pjrun tune measured it to be the fastest";
@@ -100,7 +108,7 @@ LoadedCode compile_and_link(const CompileRequest& request) {
     if (error.code() != ErrorCode::unimplemented) throw;
   }
   Code code = compile_code(request);
-  if (code.engine == Engine::pjrt || request.options.engine == Engine::direct ||
+  if (code.engine == Engine::pjrt || needs_direct_engine(request.options) ||
       !request.device.provider)
     return link(request, std::move(code));
   try {
@@ -136,7 +144,8 @@ LoadedCode from_outdated_bundle(const CompileRequest& request, const Bundle& bun
 
 LoadedCode load_code(const CompileRequest& request, const Bundle* bundle) {
   kernels::require_handlers(request.program.info().custom_calls, request.device.platform());
-  if (bundle == nullptr) return compile_and_link(request);
+  if (bundle == nullptr || request.options.check_nan || request.options.profile_lines)
+    return compile_and_link(request);
   if (bundle->is_outdated)
     return while_outdated([&] { return from_outdated_bundle(request, *bundle); });
   std::optional<LoadedCode> loaded = from_bundle(request, *bundle);

@@ -29,18 +29,19 @@ RuntimeOptions completed(RuntimeOptions options) {
 
 plugins::Selection choose_device(Runtime::State& runtime, const Model& model,
                                  const LoadOptions& options) {
+  const Engine engine = needs_direct_engine(options) ? Engine::direct : options.engine;
   std::vector<std::string> compiled_for;
   for (const BundledCode& code :
        model.bundle ? model.info().bundled_code : std::vector<BundledCode>())
     compiled_for.push_back(code.platform);
   try {
     if (!compiled_for.empty())
-      return runtime.select_device(options.device, compiled_for, model.program, options.engine);
+      return runtime.select_device(options.device, compiled_for, model.program, engine);
   } catch (const Error&) {
     // Its source may still be compiled for another device.
   }
   return runtime.select_device(options.device, model.program.info().platforms, model.program,
-                               options.engine);
+                               engine);
 }
 
 /// One of the plugin's own streams, made to wait for the work that is now on the user's.

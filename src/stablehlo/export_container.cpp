@@ -17,7 +17,6 @@ namespace pjrun {
 namespace {
 
 using enum ElementType;
-using jax_export::NodeKind;
 using jax_export::TreeNode;
 
 template <class T>
@@ -124,21 +123,50 @@ std::vector<std::string> custom_keys(const TreeNode& node) {
   return list.get<std::vector<std::string>>();
 }
 
+Pytree tree_of(const TreeNode& node) {
+  Pytree tree = {.kind = static_cast<Pytree::Kind>(node.kind()), .keys = custom_keys(node)};
+  if (tree.kind > Pytree::Kind::custom) tree.kind = Pytree::Kind::custom;
+  for (std::size_t i = 0; i < size_of(node.keys()); ++i)
+    tree.keys.push_back(node.keys()->Get(i)->str());
+  for (std::size_t i = 0; i < size_of(node.children()); ++i)
+    tree.children.push_back(tree_of(*node.children()->Get(i)));
+  if (tree.keys.size() != tree.children.size()) tree.keys.clear();
+  return tree;
+}
+
 /// The keys that lead to a leaf.
 using Path = std::vector<std::string>;
 
-void collect_paths(const TreeNode& node, Path& path, std::vector<Path>& paths) {
+void collect_paths(const Pytree& node, Path& path, std::vector<Path>& paths) {
   if (join(path, ".").size() > max_path_length)
     reject("a pytree path is over {} bytes", max_path_length);
-  if (node.kind() == NodeKind::leaf) return paths.push_back(path);
-  std::vector<std::string> keys = custom_keys(node);
-  for (std::size_t i = 0; i < size_of(node.keys()); ++i) keys.push_back(node.keys()->Get(i)->str());
-  const std::size_t count = size_of(node.children());
-  for (std::size_t i = 0; i < count; ++i) {
-    path.push_back(keys.size() == count ? keys[i] : std::to_string(i));
-    collect_paths(*node.children()->Get(i), path, paths);
+  if (node.kind == Pytree::Kind::leaf) return paths.push_back(path);
+  for (std::size_t i = 0; i < node.children.size(); ++i) {
+    path.push_back(node.keys.empty() ? std::to_string(i) : node.keys[i]);
+    collect_paths(node.children[i], path, paths);
     path.pop_back();
   }
+}
+
+/// With checks, the results are {"result": ..., "pjrun.checks": (messages, failed, values...)}, and
+/// the messages are the keys of a node with no leaves. This leaves only the function's own.
+Checks take_checks(Pytree& tree, std::vector<Leaf>& leaves) {
+  if (tree.keys != Path{"result", "pjrun.checks"}) return {};
+  const std::vector<Pytree>& parts = tree.children[1].children;
+  const auto require = [](bool holds) {
+    if (!holds) reject("its checks are damaged");
+  };
+  require(parts.size() >= 2 && parts.size() - 1 <= leaves.size());
+  Checks checks = {parts[0].keys};
+  const auto first = leaves.end() - (std::ssize(parts) - 1);
+  for (const Leaf& leaf : std::span(first, leaves.end())) {
+    require(leaf.dimensions.empty());
+    checks.results.push_back(leaf.type);
+  }
+  require(checks.results[0] == ArrayType(int32, {}));
+  leaves.erase(first, leaves.end());
+  tree = Pytree(std::move(tree.children[0]));
+  return checks;
 }
 
 std::vector<Leaf> leaves_of(const std::vector<Path>& paths, std::vector<Leaf> leaves) {
@@ -208,24 +236,27 @@ ExportContainer read_export(const SharedBytes& bytes, int vjp_order) {
   const jax_export::Container& container = verified(bytes.view(), vjp_order);
   require_supported(container);
 
+  const Values* distinct = container.distinct_values();
+  Pytrees trees = {tree_of(*container.input_tree()), tree_of(*container.output_tree())};
+  std::vector<Leaf> outputs =
+      unnamed_leaves(container.outputs(), container.output_value_indices(), distinct);
+  Checks checks = take_checks(trees.outputs, outputs);
+
   std::vector<Path> input_paths;
   Path path;
-  for (const TreeNode* group : *container.input_tree()->children()) {
-    collect_paths(*group, path, input_paths);
-  }
+  for (const Pytree& group : trees.inputs.children) collect_paths(group, path, input_paths);
   std::vector<Path> output_paths;
   path = {"result"};
-  collect_paths(*container.output_tree(), path, output_paths);
+  collect_paths(trees.outputs, path, output_paths);
 
-  const Values* distinct = container.distinct_values();
   ExportContainer result = {
       .function_name = flatbuffers::GetString(container.function_name()),
       .inputs = leaves_of(input_paths, unnamed_leaves(container.inputs(),
                                                       container.input_value_indices(), distinct)),
-      .outputs = leaves_of(
-          output_paths,
-          unnamed_leaves(container.outputs(), container.output_value_indices(), distinct)),
+      .outputs = leaves_of(output_paths, std::move(outputs)),
       .module = bytes.share(bytes_in(*container.stablehlo())),
+      .trees = std::move(trees),
+      .checks = std::move(checks),
   };
   for (std::size_t i = 0; i < size_of(container.kept_inputs()); ++i) {
     const std::size_t index = container.kept_inputs()->Get(i);

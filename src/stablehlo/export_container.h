@@ -7,6 +7,8 @@
 #include <vector>
 
 #include "pjrun/signature.h"
+#include "stablehlo/checks.h"
+#include "stablehlo/pytree.h"
 #include "support/file.h"
 
 namespace pjrun {
@@ -22,6 +24,8 @@ struct ExportContainer {
   std::optional<std::string> jax_version;
   SharedBytes module;
   int vjp_order = 0;
+  Pytrees trees;
+  Checks checks;
 };
 
 /// The container has no magic number, so this looks at its root table only.

@@ -72,6 +72,14 @@ std::string name_for(const Leaf& leaf, std::string_view recorded) {
   return name.substr(0, name.size() - dotted_rest.size()) + rest;
 }
 
+/// An older JAX leaves "result" out of what it records, and a class with no names for its fields
+/// has "<flat index 0>".
+void name_output(Leaf& leaf, std::string_view recorded) {
+  if (recorded.empty() || recorded.contains("<flat index")) return;
+  leaf.name = name_for(leaf, root_of(recorded) == "result" ? std::string(recorded)
+                                                           : std::format("result.{}", recorded));
+}
+
 /// Only the arguments that `main` takes have their Python names recorded. An unused leaf borrows
 /// the name of its argument from a used one, where that is a plain swap of the first component.
 void name_unused_inputs(std::vector<Leaf>& inputs) {
@@ -189,9 +197,18 @@ void Program::read_container(const SharedBytes& file, int vjp_order) {
   }
   const std::vector<EntryValue> parameters = arrays_among(all_parameters);
   const std::vector<EntryValue> results = arrays_among(entry_.results);
-  require(parameters.size() == used_inputs_.size() && results.size() == container.outputs.size());
-  for (const auto& [result, output] : std::views::zip(results, container.outputs))
+  checks_ = std::move(container.checks);
+  const std::size_t output_count = container.outputs.size();
+  require(parameters.size() == used_inputs_.size() &&
+          results.size() == output_count + checks_.results.size());
+  for (auto&& [result, output] : std::views::zip(results, container.outputs)) {
     require(result.type == output.type);
+    // With checks, the paths have all the names already.
+    if (checks_.results.empty()) name_output(output, result.name);
+  }
+  for (const auto& [result, type] :
+       std::views::zip(results | std::views::drop(output_count), checks_.results))
+    require(result.type == type);
   for (const auto& [parameter, index] : std::views::zip(parameters, used_inputs_)) {
     Leaf& input = container.inputs[index];
     require(parameter.type == input.type);
@@ -199,6 +216,7 @@ void Program::read_container(const SharedBytes& file, int vjp_order) {
   }
   name_unused_inputs(container.inputs);
 
+  trees_ = std::make_shared<const Pytrees>(std::move(container.trees));
   info_.vjp_order = container.vjp_order;
   info_.name = std::move(container.function_name);
   info_.signature = {{"argument", std::move(container.inputs)},

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <filesystem>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -9,8 +10,10 @@
 
 #include "pjrun/program_info.h"
 #include "stablehlo/call_layout.h"
+#include "stablehlo/checks.h"
 #include "stablehlo/entry_point.h"
 #include "stablehlo/fold/folding.h"
+#include "stablehlo/pytree.h"
 #include "stablehlo/wrapper.h"
 #include "support/file.h"
 #include "support/version.h"
@@ -29,6 +32,11 @@ class Program {
   const ProgramInfo& info() const noexcept { return info_; }
   /// The StableHLO as bytecode, whatever form it came in.
   const SharedBytes& module() const noexcept { return module_; }
+
+  /// Null unless it is an export.
+  const std::shared_ptr<const Pytrees>& trees() const noexcept { return trees_; }
+  /// Their results come after the signature's.
+  const Checks& checks() const noexcept { return checks_; }
 
   /// The inputs that the compiled code takes, in its order.
   const std::vector<std::size_t>& used_inputs() const noexcept { return used_inputs_; }
@@ -80,6 +88,8 @@ class Program {
   SharedBytes module_;
   EntryPoint entry_;
   ProgramInfo info_;
+  std::shared_ptr<const Pytrees> trees_;
+  Checks checks_;
   std::vector<std::size_t> used_inputs_;
   std::vector<LiftedConstant> constants_;
   /// Whether its large constants are worth lifting.

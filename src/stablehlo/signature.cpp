@@ -4,6 +4,7 @@
 #include <array>
 #include <format>
 #include <ranges>
+#include <set>
 #include <unordered_map>
 
 #include "stablehlo/tree_path.h"
@@ -85,6 +86,36 @@ std::size_t Leaves::index_of(const Selector& selector) const {
   const auto names = leaves_ | std::views::transform(&Leaf::name) | std::ranges::to<std::vector>();
   fail(ErrorCode::not_found, "no {} is named '{}'; the function has {}", noun_,
        printable(std::get<std::string_view>(selector.value_)), list_of(names));
+}
+
+std::vector<std::size_t> Leaves::subtree(const Selector& selector) const {
+  const auto* text = std::get_if<std::string_view>(&selector.value_);
+  if (text == nullptr || find(selector)) return {index_of(selector)};
+  const std::vector<std::string_view> wanted = path_keys(*text);
+  // As for a leaf, the first key may be left out.
+  for (const std::size_t skipped : {0U, 1U}) {
+    // An argument that the code does not use may lack its name, so this goes by paths.
+    std::set<std::vector<std::string_view>> roots;
+    for (const Leaf& leaf : leaves_) {
+      const std::vector<std::string_view> path = path_keys(leaf.path);
+      for (const auto& keys : {path, path_keys(leaf.name)}) {
+        if (keys.size() <= skipped + wanted.size() ||
+            !std::ranges::starts_with(keys | std::views::drop(skipped), wanted))
+          continue;
+        const std::size_t below = keys.size() - skipped - wanted.size();
+        if (below < path.size()) roots.emplace(path.begin(), path.end() - below);
+      }
+    }
+    if (roots.size() > 1)
+      reject("'{}' could be several groups of {}s; give the whole path", printable(*text), noun_);
+    std::vector<std::size_t> indices;
+    for (std::size_t i = 0; i < size() && !roots.empty(); ++i) {
+      if (std::ranges::starts_with(path_keys(leaves_[i].path), *roots.begin()))
+        indices.push_back(i);
+    }
+    if (!indices.empty()) return indices;
+  }
+  return {index_of(selector)};
 }
 
 std::string Leaves::count() const { return count_of(size(), noun_); }

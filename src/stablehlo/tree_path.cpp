@@ -6,7 +6,9 @@
 
 namespace pjrun {
 
-std::string dotted_path(std::string_view path) { return join(split(path, "./[]'\""), "."); }
+std::vector<std::string_view> path_keys(std::string_view path) { return split(path, "./[]'\""); }
+
+std::string dotted_path(std::string_view path) { return join(path_keys(path), "."); }
 
 std::optional<std::vector<std::string_view>> exact_keys(std::string_view path) {
   constexpr std::string_view quotes = "'\"";

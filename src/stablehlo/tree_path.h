@@ -8,6 +8,9 @@
 
 namespace pjrun {
 
+/// The keys of a path in any spelling. One with a dot in it counts as two.
+std::vector<std::string_view> path_keys(std::string_view path);
+
 /// Spells a pytree path one way: "a['b'][0]", "a/b/0" and ".a.b.0" all give "a.b.0".
 std::string dotted_path(std::string_view path);
 

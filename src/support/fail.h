@@ -13,6 +13,7 @@ namespace pjrun {
 
 /// The numbers that PJRT and XLA's FFI give these.
 inline constexpr auto status_codes = std::to_array<std::pair<ErrorCode, std::uint32_t>>({
+    {ErrorCode::cancelled, 1},
     {ErrorCode::invalid_argument, 3},
     {ErrorCode::deadline_exceeded, 4},
     {ErrorCode::not_found, 5},

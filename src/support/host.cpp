@@ -73,8 +73,8 @@ std::optional<std::filesystem::path> user_directory(const char* variable, const 
   return std::nullopt;
 }
 
-const std::vector<std::filesystem::path>& support_directories() {
-  static const std::vector<std::filesystem::path> directories = [] {
+std::vector<std::filesystem::path>& support_directories() {
+  static std::vector<std::filesystem::path> directories = [] {
     const std::filesystem::path folder = own_binary().parent_path();
     // Seen from the library, from the command in a build tree, and from the installed command.
     return std::vector{folder / "pjrun", folder / "lib/pjrun",

@@ -28,8 +28,9 @@ std::vector<std::string> whole_environment();
 /// pjrun's folder under an XDG base directory, such as ("XDG_CACHE_HOME", ".cache").
 std::optional<std::filesystem::path> user_directory(const char* variable, const char* under_home);
 
-/// Where the files that ship with pjrun may be, relative to the library or the command.
-const std::vector<std::filesystem::path>& support_directories();
+/// Where the files that ship with pjrun may be, relative to the library or the command. The Python
+/// module, which is elsewhere, changes them as it is imported.
+std::vector<std::filesystem::path>& support_directories();
 
 /// Opaque bytes that differ between processors that need different machine code.
 std::string processor_identity();

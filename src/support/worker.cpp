@@ -92,8 +92,9 @@ Message answer(std::string_view name, std::span<const WorkerTask> tasks) {
 
 Message Worker::run(std::string_view task, const MessageView& request,
                     const std::function<void()>& meanwhile) const {
-  const std::filesystem::path path =
+  std::filesystem::path path =
       program.empty() ? shipped_worker() : std::filesystem::absolute(program);
+  if (is_for_other_processor) path.replace_filename("pjrun-cross-worker");
   const File request_file = File::in_memory();
   const File reply_file = File::in_memory();
   write_message(request_file, request);

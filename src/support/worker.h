@@ -26,6 +26,8 @@ struct Worker {
   std::filesystem::path program;
   Seconds timeout;
   std::function<void(Seconds)> on_wait;
+  /// Whether to start the one beside it, which compiles for other processors.
+  bool is_for_other_processor = false;
 
   /// `meanwhile` is for what this process can do while the worker works.
   Message run(std::string_view task, const MessageView& request,

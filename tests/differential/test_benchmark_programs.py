@@ -1,14 +1,9 @@
 """The benchmark's programs, under default settings."""
 
-import pathlib
-import sys
-
+import catalogue
 import jax
 import pytest
 from harness import export
-
-sys.path.append(str(pathlib.Path(__file__).parents[2] / "benchmarks"))
-import catalogue  # noqa: E402
 
 
 @pytest.fixture(autouse=True)

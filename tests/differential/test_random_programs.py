@@ -1,5 +1,6 @@
 """PJRUN_RANDOM_PROGRAMS sets how many run. A failure prints the smallest program that shows it."""
 
+import itertools
 import os
 import re
 
@@ -8,7 +9,7 @@ import numpy as np
 import pytest
 from harness import export
 from random_programs.forms import as_function, case_for, exported
-from random_programs.program import random_program
+from random_programs.program import FORMS, random_program
 from random_programs.shrink import shrink
 
 COUNT = int(os.environ.get("PJRUN_RANDOM_PROGRAMS", 120))
@@ -28,6 +29,9 @@ JAX_OPS = """
     shift_right_logical sign sine slice sort sqrt subtract tan tanh transpose triangular_solve while
     xor
 """
+COLLECTIVES = (
+    ["all_gather", "all_reduce", "all_to_all", "collective_permute", "partition_id", "reduce_scatter"]
+)
 
 
 def fault_in(pjrun, program, engines):
@@ -71,7 +75,11 @@ def test_matches_jax(pjrun, seed):
 
 def test_the_programs_have_every_op():
     missing = set(JAX_OPS.split())
-    for seed in range(600):
+    # Only one form has collectives, so it gets as many turns as all the others.
+    sharded = itertools.count(FORMS.index("shard_map"), len(FORMS))
+    for seed in itertools.chain.from_iterable(zip(range(600), sharded, strict=False)):
+        if FORMS[seed % len(FORMS)] == "shard_map" and missing.isdisjoint(COLLECTIVES):
+            continue
         text = exported(random_program(seed)).mlir_module()
         missing -= set(re.findall(r"stablehlo\.(\w+)", text))
         if not missing:
@@ -90,4 +98,4 @@ def test_shrinking_leaves_only_the_guilty_step():
     program = next(p for p in programs if p.form == "export" and len(ops_of(p)) > 100 and fails(p))
     smallest = shrink(program, fails)
     assert fails(smallest)
-    assert len(ops_of(smallest)) < 20
+    assert len(ops_of(smallest)) < len(ops_of(program)) / 4

@@ -91,6 +91,15 @@ def check_fetch_content(tmp_path):
     commit = run(*git, "rev-parse", "HEAD").strip()
     check_consumer(f"-DFROM_GIT=file://{tmp_path}/source", f"-DCOMMIT={commit}", CPU_WHEEL)
 
+    # Without LLVM it runs bundles, and has no compiler for anything else.
+    run("cmake", "consumer/build", "-DPJRUN_COMPILER=OFF", "-DCMAKE_DISABLE_FIND_PACKAGE_LLVM=ON")
+    run("cmake", "--build", "consumer/build", "--target", "pjrun_command")
+    command = tmp_path / "consumer/build/_deps/pjrun-build/pjrun"
+    run(BUILD / "pjrun", "compile", FIXTURES / "dense.jaxexport", "-o", "dense.pjrun")
+    files = [FIXTURES / "dense.inputs.npz", "--expect", FIXTURES / "dense.expected.npz"]
+    assert '"direct"' in run(command, "run", "dense.pjrun", *files, "--json")
+    assert "built without its compiler" in run(command, "inspect", FIXTURES / "dense.jaxexport")
+
 
 def test_fetch_content_and_the_wheel(tmp_path, monkeypatch):
     """Both build unoptimised and at the same paths, so that ccache spares the second its work."""
@@ -111,5 +120,9 @@ def test_fetch_content_and_the_wheel(tmp_path, monkeypatch):
     shutil.rmtree("consumer")
     run("venv/bin/pip", "install", "--quiet", *tmp_path.glob("pjrun-*.whl"))
     check_command(tmp_path / "venv")
+    script = "import sys, pjrun; print(pjrun.load(sys.argv[1]).engine, pjrun.__file__)"
+    assert run("venv/bin/python", "-c", script, FIXTURES / "dense.jaxexport").startswith(
+        f"direct {tmp_path}"
+    )
     assert f"libhwloc.so.15 => {tmp_path}" in run("ldd", "venv/bin/pjrun")
     check_consumer(f"-DCMAKE_PREFIX_PATH={tmp_path}/venv")

@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
-from harness import BUILD, Pjrun, export, samples
+from harness import BUILD, Pjrun, export, require_quiet_success, samples
 from plain_c import check_emitted_c
 
 CROSS = BUILD.with_name("build-aarch64")
@@ -35,6 +35,11 @@ PROGRAMS = {
         (67, 3),
         (67, 20, 3),
     ),
+    "int8": (
+        lambda a, b: jnp.dot(a, b.T, preferred_element_type=np.int32),
+        "int8 40 132",
+        "int8 35 132",
+    ),
     "lapack": (jnp.linalg.eigvalsh, "spd 5"),
     "narrow": (lambda x, y: (x * x, y * y), "bfloat16 5", "float16 5"),
     "nan_and_denormals": (lambda x: jnp.maximum(x * x, 0), np.float32([np.nan, 1e-20, 2])),
@@ -47,7 +52,12 @@ def arm(tmp_path, monkeypatch):
     monkeypatch.delenv("TF_CPP_MIN_LOG_LEVEL")  # JAX sets it, and under qemu the plugin complains.
     (tmp_path / "lib/pjrun").mkdir(parents=True)
     (tmp_path / "lib/pjrun/xla_cpu_pjrt.so").symlink_to(CROSS / "lib/pjrun/xla_cpu_pjrt.so")
-    for program in ["pjrun", "pjrun_conformance", "lib/pjrun/pjrun-worker"]:
+    for program in [
+        "pjrun",
+        "pjrun_conformance",
+        "lib/pjrun/pjrun-worker",
+        "lib/pjrun/pjrun-cross-worker",
+    ]:
         shutil.copy(CROSS / program, tmp_path / f"{program}.arm")
         (tmp_path / program).write_text(f'#!/bin/sh\nexec {" ".join(QEMU)} "$0.arm" "$@"\n')
         (tmp_path / program).chmod(0o755)
@@ -63,9 +73,22 @@ def test_matches_jax(arm, name, engine):
     arm.check(export(function, *args), args, jax.jit(function)(*args), "--engine", engine)
 
 
-@pytest.mark.parametrize("name", ["filter", "branches"])
-def test_emits_c(arm, name):
-    check_emitted_c(arm, *PROGRAMS[name], compiler="aarch64-linux-gnu-gcc", emulator=QEMU)
+@pytest.mark.parametrize("target", ["aarch64", "x86_64"])
+def test_emits_c(arm, target):
+    check_emitted_c(arm, *PROGRAMS["branches"], target=target)
+
+
+def test_each_processor_runs_the_bundle_that_the_other_makes(arm):
+    function, *specs = PROGRAMS["filter"]
+    args = samples(specs)
+    native = Pjrun(arm.folder)
+    (arm.folder / "source").write_bytes(export(function, *args).serialize())
+    for maker, target, runner in [(native, "aarch64", arm), (arm, "x86_64", native)]:
+        require_quiet_success(
+            maker.command("compile", "source", "--target", target, "-o", "bundle")
+        )
+        # Compiling its source would have given a warning.
+        runner.check((arm.folder / "bundle").read_bytes(), args, jax.jit(function)(*args))
 
 
 @pytest.mark.skipif(not (BUILD / "cases").exists(), reason="the conformance step has not run")

@@ -34,9 +34,23 @@ def script_of(example):
     return module
 
 
-def test_the_robot_reaches_its_pose(tmp_path):
-    export("robot", tmp_path)
-    rows = run("robot", tmp_path / "arm.jaxexport").splitlines()[:-1]
+def test_the_humanoid_falls_as_in_mujoco(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    script = script_of("robot")
+    assert "Rounding explains every difference" in capsys.readouterr().out
+    heights = [float(row.split()[5]) for row in run("robot").splitlines()]
+
+    model = script.mujoco.MjModel.from_xml_path(str(script.scene))
+    data = script.mujoco.MjData(model)
+    for height in heights[:3]:
+        script.mujoco.mj_step(model, data, 20)
+        assert height == pytest.approx(data.qpos[2], abs=5e-3)
+    assert heights[-1] < heights[0] / 2
+
+
+def test_the_arm_reaches_its_pose(tmp_path):
+    export("robot_arm", tmp_path)
+    rows = run("robot_arm", tmp_path / "arm.jaxexport").splitlines()[:-1]
     assert sum(int(row.split()[3]) for row in rows) == 3000
 
 

@@ -160,13 +160,16 @@ TEST_F(StoredBundles, OfFormat1ConvertWithTheirShapesAndTargets) {
                           HasSubstr("\"batch\": 3")));
 }
 
-TEST_F(StoredBundles, OfFormat2StillOpenWhole) {
-  expect_jax_results(recording().load(fixture("stored/format-2.pjrun")), "stored/format-1");
-  EXPECT_THAT(warnings, ElementsAre(HasSubstr("pjrun compile OLD -o NEW")));
+TEST_F(StoredBundles, OfFormats2And3StillOpenWhole) {
+  for (const char* name : {"stored/format-2.pjrun", "stored/format-3.pjrun"}) {
+    warnings.clear();
+    expect_jax_results(recording().load(fixture(name)), "stored/format-1");
+    EXPECT_THAT(warnings, ElementsAre(HasSubstr("pjrun compile OLD -o NEW")));
+  }
 }
 
-TEST_F(StoredBundles, OfFormat3RunTheirOwnCode) {
-  const fs::path stored = fixture("stored/format-3.pjrun");
+TEST_F(StoredBundles, OfFormat4RunTheirOwnCode) {
+  const fs::path stored = fixture("stored/format-4.pjrun");
   const bool fits =
       missing_features(Bundle::read(SharedBytes(read_file(stored))).entries.at(0).features).empty();
   expect_jax_results(recording().load(stored), "stored/format-1");

@@ -24,7 +24,7 @@ namespace {
 using pjrun::Error;
 using pjrun::ErrorCode;
 
-static_assert(PJRUN_INTERNAL == static_cast<int>(ErrorCode::internal) + 1);
+static_assert(PJRUN_CANCELLED == static_cast<int>(ErrorCode::cancelled) + 1);
 static_assert(PJRUN_ENGINE_PJRT == static_cast<int>(pjrun::Engine::pjrt));
 
 /// For when there is no memory to make another.
@@ -135,9 +135,18 @@ pjrun_error* pjrun_runtime_create(const pjrun_options* options, pjrun_runtime** 
 
 pjrun_error* pjrun_load(const pjrun_runtime* runtime, const char* path, pjrun_engine engine,
                         pjrun_function** function) {
+  return pjrun_load_with_flags(runtime, path, engine, 0, function);
+}
+
+pjrun_error* pjrun_load_with_flags(const pjrun_runtime* runtime, const char* path,
+                                   pjrun_engine engine, unsigned flags, pjrun_function** function) {
   return create(function, [&] {
-    return given(runtime, "the runtime")
-        ->runtime.load(given(path, "the path"), load_options(engine));
+    require(flags < 2 * PJRUN_LOAD_CHECK_NAN, "there is no such flag");
+    pjrun::LoadOptions options = load_options(engine);
+    options.real_time = (flags & PJRUN_LOAD_REAL_TIME) != 0;
+    options.cancellable = (flags & PJRUN_LOAD_CANCELLABLE) != 0;
+    options.check_nan = (flags & PJRUN_LOAD_CHECK_NAN) != 0;
+    return given(runtime, "the runtime")->runtime.load(given(path, "the path"), options);
   });
 }
 
@@ -255,6 +264,23 @@ pjrun_error* pjrun_call_output(const pjrun_call* call, size_t index, const char*
 
 pjrun_error* pjrun_call_feed_back(pjrun_call* call, size_t output, size_t input) {
   return guarded([&] { given(call, "the call")->call.feed_back({output, input}); });
+}
+
+pjrun_error* pjrun_call_feed_back_paths(pjrun_call* call, const char* output, const char* input) {
+  return guarded([&] {
+    given(call, "the call")
+        ->call.feed_back({given(output, "the output's path"), given(input, "the input's path")});
+  });
+}
+
+pjrun_error* pjrun_call_set_inputs(pjrun_call* call, const char* path) {
+  return guarded([&] {
+    given(call, "the call")->call.set_inputs(pjrun::read_arrays(given(path, "the path")));
+  });
+}
+
+pjrun_error* pjrun_call_cancel(pjrun_call* call) {
+  return guarded([&] { given(call, "the call")->call.cancel(); });
 }
 
 pjrun_error* pjrun_call_leave_on_device(pjrun_call* call, size_t output) {

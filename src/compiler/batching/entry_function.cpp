@@ -129,6 +129,7 @@ class EntryWriter {
   }
 
   void write(const Op& op) {
+    builder_.origin = op.origin;
     if (op.opcode == Opcode::loop) {
       define(op.results,
              builder_.loop(entries_of(op.operands, op.results), [&](const Values& carried) {

@@ -116,6 +116,7 @@ class StageWriter {
 
   void write_plain(const Op& op) {
     if (is_rewritten_by_readers(op)) return;
+    builder_.origin = op.origin;
     bind(op.results, !op.regions.empty() ? write_with_regions(op)
                      : op.opcode == Opcode::scatter && keeps_batch_last_
                          ? scatter_with_batch_last(op)
@@ -125,6 +126,7 @@ class StageWriter {
   void write_map(const Stage& stage) {
     auto [function, inputs] = write_entry_function(stage, axes_);
     passes::remove_dead_code(function);
+    builder_.origin = stage.mapped.back()->origin;
     Op op = {.opcode = Opcode::map,
              .batch = std::make_shared<Batch>(std::move(function), axes_.size, stage.lanes,
                                               stage.is_long)};

@@ -40,8 +40,9 @@ class BlockWriter {
                      results.emplace_back(reserve_for(result, axis)));
 
     const Id constants = builder_.parameter(constants_parameter);
-    builder_.call(entry_function.name, {table, builder_.parameter(workspace_parameter), constants,
-                                        /*an unused context*/ constants});
+    // The context comes after the arrays.
+    builder_.call(entry_function.name,
+                  {table, builder_.parameter(workspace_parameter), constants, buffer(index)});
     index = std::ssize(map.operands);
     for (const auto [result, axis, own] : std::views::zip(map.results, batch_.result_axes, results))
       copy(result, axis, buffer(index++), own, /*into_lanes=*/false);

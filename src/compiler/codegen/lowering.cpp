@@ -1,5 +1,6 @@
 #include "compiler/codegen/lowering.h"
 
+#include <array>
 #include <map>
 #include <ranges>
 
@@ -20,7 +21,8 @@ constexpr std::int64_t most_bytes_copied_in_line = 256;
 
 class Lowering {
  public:
-  Lowering(const ir::Function& function, ProgramParts& program)
+  /// `step_after` is the step that its caller goes on with.
+  Lowering(const ir::Function& function, ProgramParts& program, std::uint32_t step_after = 0)
       : program_(program),
         target_(program.target),
         has_lanes_(function.lanes > 1),
@@ -29,13 +31,16 @@ class Lowering {
         builder_(entry_),
         memory_(function, builder_, program.constants),
         unroller_(function, target_, builder_, memory_) {
+    if (target_.marks_steps && !has_lanes_) memory_.add_constant("step");
     write(function.body);
+    if (target_.marks_steps) mark(step_after);
   }
 
   Callee finish() && {
     entry_.name = has_lanes_ ? program_.next_name("entries") : target_.entry_name;
     remove_dead_code(entry_);
-    if (!has_lanes_) entry_ = pack_into_vectors(entry_, target_.packed_vector_bytes());
+    if (!has_lanes_ && target_.has_vectors())
+      entry_ = pack_into_vectors(entry_, target_.packed_vector_bytes());
     lir::SpillArea spills = {workspace_parameter, memory_.workspace_bytes()};
     program_.functions.insert_range(program_.functions.begin(),
                                     outline(entry_, spills) | std::views::as_rvalue);
@@ -48,21 +53,44 @@ class Lowering {
     for (const ir::Op* op : region.ops) {
       if (op->stored_with != nullptr) nests[op->stored_with].push_back(op);
       if (op->stored_with == op) {
+        start_work(nests[op]);
         for (BoundNest& nest : build_nests(nests[op])) run(std::move(nest));
       } else if (op->stored_with == nullptr) {
         write(*op);
       }
     }
+    is_in_unrolled_step_ = false;
   }
 
+  void mark(std::uint32_t step) {
+    builder_.store(builder_.parameter(constants_parameter), 0,
+                   builder_.constant({ElementType::uint32, step}));
+  }
+
+  /// For ops that are done together. Unrolled ones in a row are one step. Gives its number, if it
+  /// is a new one.
+  std::uint32_t start_work(std::span<const ir::Op* const> ops) {
+    program_.origin = ops.back()->origin;
+    if (!target_.marks_steps) return 0;
+    const bool is_unrolled = ops.back()->is_unrolled;
+    const bool goes_on = std::exchange(is_in_unrolled_step_, is_unrolled) && is_unrolled;
+    const std::uint32_t step = goes_on ? 0 : program_.steps.start_step();
+    if (!goes_on) mark(step);
+    for (const ir::Op* op : ops) program_.steps.add(*op);
+    return step;
+  }
+  std::uint32_t start_work(const ir::Op& op) { return start_work(std::array{&op}); }
+
   void write(const ir::Op& op) {
-    if (op.is_unrolled) return unroller_.write(op);
+    if (op.is_unrolled) {
+      start_work(op);
+      return unroller_.write(op);
+    }
+    if (!op.regions.empty()) is_in_unrolled_step_ = false;
     switch (op.opcode) {
-      case ir::Opcode::copy: return write_copy(op.operands[0], op.result());
+      case ir::Opcode::copy: return write_copy(op);
       case ir::Opcode::loop: return write_loop(op);
-      case ir::Opcode::continue_if:
-        return builder_.continue_if(
-            combine_lanes(builder_, ScalarOp::bit_or, unroller_.elements_of(op.operands[0])));
+      case ir::Opcode::continue_if: return write_test(op);
       case ir::Opcode::branch: return write_branch(op);
       case ir::Opcode::custom_call: return write_custom_call(op);
       case ir::Opcode::map: return write_map(op);
@@ -70,8 +98,23 @@ class Lowering {
     }
   }
 
-  void write_copy(ir::Value from, ir::Value to) {
+  void write_test(const ir::Op& op) {
+    lir::Id goes_on =
+        combine_lanes(builder_, ScalarOp::bit_or, unroller_.elements_of(op.operands[0]));
+    if (target_.is_cancellable) {
+      const lir::Id is_cancelled = builder_.load(
+          {ElementType::boolean}, builder_.parameter(context_parameter), 0, {.is_volatile = true});
+      goes_on = builder_.apply(
+          ScalarOp::select, {is_cancelled, builder_.constant({ElementType::boolean, 0}), goes_on});
+    }
+    builder_.continue_if(goes_on);
+  }
+
+  void write_copy(const ir::Op& op) {
+    const ir::Value from = op.operands[0];
+    const ir::Value to = op.result();
     if (to->count() == 0 || (from->in_memory() && from->buffer == to->buffer)) return;
+    start_work(op);
     if (to->stored_bytes() <= most_bytes_copied_in_line)
       return unroller_.define(to, unroller_.elements_of(from));
     builder_.call("memcpy",
@@ -162,19 +205,24 @@ class Lowering {
   }
 
   void write_custom_call(const ir::Op& op) {
+    start_work(op);
     call_runtime(custom_call_symbol,
-                 {builder_.index(std::ssize(program_.call_sites)), table_of(pointers_of(op))});
-    program_.call_sites.push_back(op.call->site);
+                 {builder_.index(std::ssize(program_.plan.call_sites)), table_of(pointers_of(op))});
+    program_.plan.call_sites.push_back(op.call->site);
   }
 
   void write_map(const ir::Op& op) {
-    const Callee kernel =
-        write_block_kernel(op, Lowering(op.batch->function, program_).finish(), program_);
-    const std::vector<lir::Id> pointers = pointers_of(op);
+    const Callee entries = Lowering(op.batch->function, program_, start_work(op)).finish();
+    program_.origin = op.origin;
+    const Callee kernel = write_block_kernel(op, entries, program_);
+    std::vector<lir::Id> pointers = pointers_of(op);
+    pointers.push_back(builder_.parameter(context_parameter));
     const std::int64_t blocks = (op.batch->size + op.batch->lanes - 1) / op.batch->lanes;
     const lir::Id constants = builder_.parameter(constants_parameter);
-    if (has_runtime_ && op.batch->is_long) {
-      auto& [bytes, most_used] = program_.thread_workspaces;
+    // Threads would all mark their steps in one place.
+    if (has_runtime_ && op.batch->is_long && !target_.marks_steps) {
+      program_.note_use_of_threads();
+      auto& [bytes, most_used] = program_.plan.thread_workspaces;
       bytes = std::max<std::size_t>(bytes, kernel.workspace_bytes);
       most_used = std::max<std::size_t>(most_used, blocks);
       return call_runtime(blocks_symbol, {builder_.symbol(kernel.name), table_of(pointers),
@@ -193,6 +241,7 @@ class Lowering {
         memory_.scratch(call->scratch_bytes);
         call_kernel(*call->copy, call->scratch_bytes);
       }
+      if (call->sizes.useful_threads() > 1) program_.note_use_of_threads();
       const Address sizes =
           memory_.add_constant(as_text(std::as_bytes(std::span(&call->sizes, 1))));
       return call_runtime(matmul_symbol, {memory_.pointer_to(sizes), pointer_to(call->a),
@@ -210,6 +259,7 @@ class Lowering {
     std::vector<lir::Id> pointers;
     for (const BufferReference& buffer : bound.buffers) pointers.push_back(pointer_to(buffer));
     if (kernel.parallel_tiles == 0) return builder_.call(kernel.name, std::move(pointers));
+    program_.note_use_of_threads();
     call_runtime(parallel_symbol, {builder_.symbol(kernel.name), table_of(pointers, scratch_bytes),
                                    builder_.index(kernel.parallel_tiles)});
   }
@@ -223,15 +273,18 @@ class Lowering {
   lir::Builder builder_;
   Memory memory_;
   Unroller unroller_;
+  bool is_in_unrolled_step_ = false;
 };
 
 }  // namespace
 
 LoweredProgram lower(const ir::Function& function, const CpuTarget& target) {
   ProgramParts program = {target};
-  const Callee entry = Lowering(function, program).finish();
-  return {std::move(program.functions), std::move(program.constants.bytes), entry.workspace_bytes,
-          program.thread_workspaces, std::move(program.call_sites)};
+  program.plan.workspace_bytes = Lowering(function, program).finish().workspace_bytes;
+  program.plan.is_cancellable = target.is_cancellable;
+  program.plan.steps = program.steps.shares();
+  return {std::move(program.functions), std::move(program.constants.bytes),
+          std::move(program.plan)};
 }
 
 }  // namespace pjrun::codegen

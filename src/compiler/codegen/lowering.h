@@ -12,9 +12,8 @@ struct LoweredProgram {
   /// The first is its EntryFunction.
   std::vector<lir::Function> functions;
   std::string constants;
-  std::int64_t workspace_bytes = 0;
-  ThreadWorkspaces thread_workspaces;
-  std::vector<CallSite> call_sites;
+  /// It lacks only what comes from LLVM, and the constants.
+  Plan plan;
 };
 
 /// Lowers a function whose buffers are planned. Its unrolled ops go in the entry function, and each

@@ -5,6 +5,11 @@
 #include "compiler/codegen/kernel.h"
 
 namespace pjrun::codegen {
+namespace {
+
+constexpr std::size_t longest_name = 60;
+
+}  // namespace
 
 const ProgramParts::Kernel& ProgramParts::kernel_for(const LoopNest& nest, bool has_threads) {
   const auto [entry, is_new] = kernels.try_emplace({nest, has_threads});
@@ -20,7 +25,16 @@ const ProgramParts::Kernel& ProgramParts::kernel_for(const LoopNest& nest, bool 
 }
 
 std::string ProgramParts::next_name(std::string_view kind) const {
-  return std::format("{}.{}{}", target.entry_name, kind, functions.size());
+  std::string name = std::format("{}.{}{}", target.entry_name, kind, functions.size());
+  if (!origin || origin->file.empty()) return name;
+  const std::string_view file = std::string_view(origin->file).substr(origin->file.rfind('/') + 1);
+  return std::format("{}.{}.{}_{}", name, c_identifier(origin->op.substr(0, longest_name)),
+                     c_identifier(file.substr(0, longest_name)),
+                     static_cast<std::uint64_t>(origin->line));
+}
+
+void ProgramParts::note_use_of_threads() {
+  if (plan.op_for_threads.empty()) plan.op_for_threads = origin ? to_string(*origin) : "a copy";
 }
 
 }  // namespace pjrun::codegen

@@ -4,6 +4,7 @@
 #include "compiler/expand/complex_functions.h"
 #include "compiler/expand/elementary_functions.h"
 #include "compiler/expand/fourier.h"
+#include "compiler/expand/nan_checks.h"
 #include "compiler/expand/narrow_types.h"
 #include "compiler/expand/random_bits.h"
 #include "compiler/expand/rare_ops.h"
@@ -14,6 +15,7 @@
 namespace pjrun::bytecode {
 
 void expand_for_compiler(Module& module, const CpuTarget& target) {
+  if (target.checks_nan) insert_nan_checks(module);
   // Each step may write ops that a later one expands.
   rewrite_argmax(module);
   rewrite_ops(module, [&](Graph& graph, Op& op) {
@@ -27,7 +29,10 @@ void expand_for_compiler(Module& module, const CpuTarget& target) {
   rewrite_ops(module, expand_complex_function);
   widen_narrow_arithmetic(module);
   expand_elementary_functions(module);
-  rewrite_ops(module, expand_narrow_conversion);
+  // RISC-V would call helpers for float16 that older compilers lack.
+  rewrite_ops(module, [&](Graph& graph, Op& op) {
+    return expand_narrow_conversion(graph, op, target.architecture != "riscv64");
+  });
 }
 
 }  // namespace pjrun::bytecode

@@ -52,9 +52,10 @@ struct Codes {
   int nan = 0;
 };
 
-Tensor decode_float(const Tensor& x) {
+Tensor decode_float(const Tensor& x, bool keeps_float16) {
   const ElementTraits& type = traits(x.element());
-  if (type.bits == 16) return convert(x, ElementType::float32);
+  if (type.type == ElementType::bfloat16 || (type.type == ElementType::float16 && keeps_float16))
+    return convert(x, ElementType::float32);
   const Tensor code = convert(retyped(x, storage_of(type)), ElementType::int32);
   const Codes codes(type);
   const FloatFormat& format = type.format;
@@ -75,8 +76,9 @@ Tensor decode_float(const Tensor& x) {
 }
 
 /// From float32 or float64. It rounds to the nearest, and ties to even.
-Tensor encode_float(const Tensor& x, const ElementTraits& type) {
-  if (type.type == ElementType::float16 && !is_float64(x)) return convert(x, type.type);
+Tensor encode_float(const Tensor& x, const ElementTraits& type, bool keeps_float16) {
+  if (type.type == ElementType::float16 && keeps_float16 && !is_float64(x))
+    return convert(x, type.type);
   const Codes codes(type);
   const FloatFormat& wide = traits(x.element()).format;
   const int dropped = wide.mantissa_bits - type.format.mantissa_bits;
@@ -134,7 +136,7 @@ Tensor encode_integer(const Tensor& x, const ElementTraits& type) {
 
 }  // namespace
 
-std::optional<Tensors> expand_narrow_conversion(Graph& graph, Op& op) {
+std::optional<Tensors> expand_narrow_conversion(Graph& graph, Op& op, bool keeps_float16) {
   if (!op.is("convert_v1")) return std::nullopt;
   Tensor x(graph, op.operands.at(0));
   const ElementTraits& from = traits(x.element());
@@ -143,11 +145,13 @@ std::optional<Tensors> expand_narrow_conversion(Graph& graph, Op& op) {
     return is_small_float(type) || type.is_packed();
   };
   if (from.type == to.type || (!is_narrow(from) && !is_narrow(to))) return std::nullopt;
-  if (is_narrow(from)) x = is_small_float(from) ? decode_float(x) : decode_integer(x);
+  if (is_narrow(from))
+    x = is_small_float(from) ? decode_float(x, keeps_float16) : decode_integer(x);
   if (!is_narrow(to)) return Tensors{convert(x, to.type)};
   if (!is_small_float(to)) return Tensors{encode_integer(x, to)};
   // As in XLA, an integer is rounded to float32 first.
-  return Tensors{encode_float(is_float64(x) ? x : convert(x, ElementType::float32), to)};
+  return Tensors{
+      encode_float(is_float64(x) ? x : convert(x, ElementType::float32), to, keeps_float16)};
 }
 
 }  // namespace pjrun::bytecode

@@ -13,6 +13,7 @@ void widen_narrow_arithmetic(Module& module);
 
 /// Turns a conversion to or from such a type into arithmetic on its bits. Those between float16 and
 /// float32 stay, since processors have instructions for them.
-std::optional<Tensors> expand_narrow_conversion(Graph& graph, Op& op);
+/// With `keeps_float16`, those between it and float32 are left to the processor.
+std::optional<Tensors> expand_narrow_conversion(Graph& graph, Op& op, bool keeps_float16);
 
 }  // namespace pjrun::bytecode

@@ -103,6 +103,7 @@ Values import_custom_call(const SourceOp& source) {
       passed_values(source, source.op.results, "result_layouts", result_indices);
   const auto call = std::make_shared<ir::CustomCall>();
   call->site.target = target;
+  call->site.origin = to_string(*builder.origin);
   call->has_side_effect = source.properties.integer("has_side_effect") != 0;
   if (const auto configuration = call_configuration(source.module, source.op))
     call->site.attributes = attributes_in(source.module, *configuration, 0);

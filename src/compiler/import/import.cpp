@@ -8,6 +8,7 @@
 #include "compiler/import/source_op.h"
 #include "compiler/passes/passes.h"
 #include "stablehlo/bytecode/functions.h"
+#include "stablehlo/bytecode/origins.h"
 #include "support/text.h"
 
 namespace pjrun::import {
@@ -48,6 +49,7 @@ struct Shared {
   const Module& module;
   std::unordered_map<std::string_view, const Region*> functions;
   std::unordered_map<bytecode::TypeId, std::vector<ir::Type>> types;
+  std::unordered_map<bytecode::AttributeId, ir::Origin> origins;
   std::size_t op_count = 0;
   int depth = 0;
 };
@@ -186,10 +188,12 @@ class Importer {
   const std::vector<bytecode::ValueId>& import(const Region& region) {
     const Nesting nesting(shared_);
     if (region.ops.empty()) reject("a region returns nothing");
+    const ir::Origin outer = builder_.origin;
     for (const Op& op : std::span(region.ops).first(region.ops.size() - 1)) {
       if (++shared_.op_count > most_ops)
         reject("it has over {} ops once its calls are inlined", most_ops);
       try {
+        builder_.origin = origin_within(op, outer);
         op.dialect == "sdy" || op.dialect == "builtin" ? pass_through(op)
                                                        : bind(op.results, import(op));
       } catch (const LocatedError&) {
@@ -201,7 +205,19 @@ class Importer {
         throw located(op, error);
       }
     }
+    builder_.origin = outer;
     return region.ops.back().operands;
+  }
+
+  /// An op with no line of its own belongs to the one that calls it.
+  ir::Origin origin_within(const Op& op, const ir::Origin& outer) {
+    ir::Origin& known = shared_.origins[op.location];
+    if (!known) known = std::make_shared<const SourceOrigin>(origin_of(module_, op));
+    if (!known->file.empty()) return known;
+    // Ops of any kind share the location that says nothing.
+    return outer && !outer->file.empty()
+               ? outer
+               : std::make_shared<const SourceOrigin>(origin_of(module_, op));
   }
 
   /// On one device Shardy's ops, and the casts around them, change nothing.

@@ -75,6 +75,7 @@ Values Builder::place(Op op, std::vector<Type> results) {
     if (computes_the_same(op, other) && other.result()->type == results[0]) return other.results;
   }
   const std::size_t depth = depth_for(op);
+  if (!op.origin) op.origin = origin;
   Op& added = function_.add_op(std::move(op), std::move(results));
   depths_.resize(function_.value_count(), depth);
   scopes_[depth].region->ops.push_back(&added);
@@ -201,7 +202,7 @@ Value Builder::dot(Value a, Value b, std::size_t kept_axes) {
 
 Values Builder::loop(const Values& initial, const std::function<Values(const Values&)>& body) {
   const std::vector<Type> types = types_of(initial);
-  Op op = {.opcode = Opcode::loop, .operands = initial};
+  Op op = {.opcode = Opcode::loop, .operands = initial, .origin = origin};
   op.regions.push_back(build_region(types, /*is_loop=*/true, body));
   return add(std::move(op), types);
 }
@@ -214,7 +215,7 @@ Values Builder::branch(Value index, std::size_t count,
                        const std::function<Values(std::size_t)>& body) {
   if (const std::optional<Scalar> known = splat_of(index))
     return body(std::min(static_cast<std::size_t>(known->as_integer()), count - 1));
-  Op op = {.opcode = Opcode::branch, .operands = {index}};
+  Op op = {.opcode = Opcode::branch, .operands = {index}, .origin = origin};
   for (std::size_t i = 0; i < count; ++i)
     op.regions.push_back(
         build_region({}, /*is_loop=*/false, [&](const Values&) { return body(i); }));

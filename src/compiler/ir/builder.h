@@ -54,6 +54,9 @@ class Builder {
   void continue_if(Value condition);
   Values branch(Value index, std::size_t count, const std::function<Values(std::size_t)>& body);
 
+  /// That of the ops that are added from now on, unless they have their own.
+  Origin origin;
+
  private:
   struct Scope {
     Region* region;

@@ -10,6 +10,7 @@
 #include "compiler/ir/index_map.h"
 #include "compiler/ir/scalar.h"
 #include "plan/call_site.h"
+#include "stablehlo/source_origin.h"
 #include "support/file.h"
 
 // The array IR. A program is one function, in SSA form, of arrays with fixed shapes. It has no
@@ -131,6 +132,9 @@ struct CustomCall {
 
 struct Batch;
 
+/// Null for an op that a pass made from no other.
+using Origin = std::shared_ptr<const SourceOrigin>;
+
 struct Op {
   Opcode opcode;
   Values operands;
@@ -151,6 +155,7 @@ struct Op {
   bool is_unrolled = false;
   /// Where several values are stored by one loop nest, each of their ops names the last of them.
   Op* stored_with = nullptr;
+  Origin origin;
 
   Value result() const { return results[0]; }
   /// A value that has an element for each step of its work.

@@ -129,6 +129,7 @@ Shortcut shortcut_by_constant(ScalarOp op, Scalar constant, std::size_t side) {
       (op == subtract || (op >= shift_left && op <= shift_right_logical)))
     return other;
   if (is_float(constant.type)) return {};
+  if (op == not_equal && constant == scalar_of(false)) return other;
   if ((op == multiply || op == bit_and) && is_zero) return constant;
   if (op == bit_or && constant == Scalar::integer(constant.type, -1)) return constant;
   return {};

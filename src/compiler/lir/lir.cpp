@@ -38,7 +38,8 @@ std::int64_t size_of(const Function& function, const Block& block) {
   return size;
 }
 
-std::size_t call_depth_of(const std::vector<Function>& functions) {
+std::size_t stack_bytes_of(const std::vector<Function>& functions,
+                           const std::function<std::size_t(const Function&)>& frame_bytes) {
   std::unordered_map<std::string_view, const Function*> by_name;
   for (const Function& function : functions) by_name.emplace(function.name, &function);
   const auto depth_from = [&](this const auto& self, const Function& function) -> std::size_t {
@@ -47,7 +48,7 @@ std::size_t call_depth_of(const std::vector<Function>& functions) {
       if (const auto callee = by_name.find(instruction.name); callee != by_name.end())
         deepest = std::max(deepest, self(*callee->second));
     }
-    return deepest + 1;
+    return deepest + frame_bytes(function);
   };
   return depth_from(functions.at(0));
 }

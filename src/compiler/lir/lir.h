@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <limits>
 #include <string>
 #include <vector>
@@ -70,6 +71,8 @@ struct Extent {
   std::int64_t end = 0;
   /// Whether nothing writes them while the function runs.
   bool is_read_only = false;
+  /// Whether another thread may.
+  bool is_volatile = false;
 };
 
 /// The scalar instructions that come from one array op are a group, which may be packed into
@@ -124,7 +127,8 @@ void remove_dead_code(Function& function);
 /// How many instructions the block has, with those inside them.
 std::int64_t size_of(const Function& function, const Block& block);
 
-/// The most of the functions that are on the stack at once, in a call of the first.
-std::size_t call_depth_of(const std::vector<Function>& functions);
+/// The most stack that a call of the first function takes, given what each takes for itself.
+std::size_t stack_bytes_of(const std::vector<Function>& functions,
+                           const std::function<std::size_t(const Function&)>& frame_bytes);
 
 }  // namespace pjrun::lir

@@ -98,6 +98,13 @@ class FunctionPrinter {
     return writer_.value(pointer_type, "getelementptr i8, ptr {}, i64 {}", pointer.name, bytes);
   }
 
+  /// A small processor would take a number byte by byte, if it could be anywhere.
+  std::int64_t alignment_of(Type type) const {
+    return target_.has_vectors()                              ? 1
+           : type.is_pointer && target_.has_32_bit_pointers() ? 4
+                                                              : type.element_bytes();
+  }
+
   static Type stored_type(Type type) {
     return type.element == ElementType::boolean ? Type{ElementType::uint8, type.lanes} : type;
   }
@@ -137,8 +144,8 @@ class FunctionPrinter {
                                             indices.typed(), lane);
       const LlvmValue place = writer_.value(pointer_type, "getelementptr {}, {}, {}",
                                             llvm_type(scalar), pointer.typed(), index.typed());
-      const LlvmValue element =
-          writer_.value(scalar, "load {}, {}, align 1", llvm_type(scalar), place.typed());
+      const LlvmValue element = writer_.value(scalar, "load {}, {}, align {}", llvm_type(scalar),
+                                              place.typed(), alignment_of(scalar));
       all = writer_.value(type, "insertelement {}, {}, i32 {}", all.typed(), element.typed(), lane);
     }
     return all;
@@ -182,8 +189,10 @@ class FunctionPrinter {
         return writer_.value(x.type, "extractelement {}, i32 {}", first.typed(), x.number);
       case Kind::load: {
         const Type stored = stored_type(x.type);
-        return as_type(x.type, writer_.value(stored, "load {}, ptr {}, align 1", llvm_type(stored),
-                                             address(first, x.number).name));
+        return as_type(x.type,
+                       writer_.value(stored, "load {}{}, ptr {}, align {}",
+                                     x.extent.is_volatile ? "volatile " : "", llvm_type(stored),
+                                     address(first, x.number).name, alignment_of(stored)));
       }
       case Kind::gather: return print_gather(x.type, first, operands[1]);
       case Kind::read:
@@ -223,7 +232,7 @@ class FunctionPrinter {
     writer_.label(stem + ".end");
   }
 
-  void print_effect(const Instruction& x, const std::vector<LlvmValue>& operands) {
+  void print_effect(const Instruction& x, std::vector<LlvmValue>& operands) {
     switch (x.kind) {
       case Kind::write:
         return writer_.line("store {}, {}", operands[1].typed(), operands[0].typed());
@@ -231,10 +240,12 @@ class FunctionPrinter {
         const bool is_flag = x.type.element == ElementType::boolean;
         const LlvmValue value =
             is_flag ? writer_.cast("zext", operands[1], ElementType::uint8) : operands[1];
-        return writer_.line("store {}, ptr {}, align 1", value.typed(),
-                            address(operands[0], x.number).name);
+        return writer_.line("store {}, ptr {}, align {}", value.typed(),
+                            address(operands[0], x.number).name, alignment_of(value.type));
       }
       case Kind::call:
+        if (x.name == "memcpy" && target_.has_32_bit_pointers())
+          operands[2] = writer_.cast("trunc", operands[2], ElementType::int32);
         named_[x.name] = join(
             operands | std::views::transform([](const LlvmValue& v) { return llvm_type(v.type); }),
             ", ");
@@ -261,6 +272,7 @@ class FunctionPrinter {
 
 /// LLVM's generic tuning takes two shuffles to repeat one lane, where these processors need one.
 std::string_view tuning_for(const CpuTarget& target) {
+  if (!target.has_vectors()) return target.has_32_bit_pointers() ? "cortex-m7" : "generic-rv64";
   return target.has("avx512vl") ? "x86-64-v4" : target.has("avx2") ? "x86-64-v3" : "generic";
 }
 
@@ -291,7 +303,7 @@ std::string to_llvm_text(std::span<const Function* const> functions, const CpuTa
   return text +
          std::format(
              R"(attributes #0 = {{ nounwind "prefer-vector-width"="{0}" "min-legal-vector-width"="{0}" )"
-             R"("no-jump-tables"="true" "tune-cpu"="{1}" }})"
+             R"("no-jump-tables"="true" "warn-stack-size"="0" "tune-cpu"="{1}" }})"
              "\n",
              8 * target.vector_bytes, tuning_for(target));
 }

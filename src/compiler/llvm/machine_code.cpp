@@ -2,8 +2,11 @@
 
 #include <llvm-c/Core.h>
 #include <llvm-c/IRReader.h>
+#include <llvm-c/Object.h>
 #include <llvm-c/Target.h>
 #include <llvm-c/TargetMachine.h>
+#include <llvm/IR/DiagnosticInfo.h>
+#include <llvm/IR/Function.h>
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/Pass.h>
 #include <llvm/Transforms/Utils.h>
@@ -12,6 +15,7 @@
 #include <array>
 #include <atomic>
 #include <future>
+#include <map>
 #include <memory>
 #include <ranges>
 
@@ -47,20 +51,58 @@ void start_llvm() {
   LLVMInitializeNativeAsmPrinter();
 }
 
+using Buffer = Owned<LLVMMemoryBufferRef, LLVMDisposeMemoryBuffer>;
+/// The stack that each function takes for itself, by its name.
+using Frames = std::map<std::string, std::size_t>;
+
+struct LlvmProcessor {
+  std::string triple;
+  const char* name;
+  std::string features;
+  LLVMRelocMode relocation = LLVMRelocPIC;
+};
+
+LlvmProcessor processor_for(const CpuTarget& target) {
+  if (target.architecture == "cortex-m7")
+    return {"thumbv7em-unknown-none-eabihf", "cortex-m7", "", LLVMRelocStatic};
+  if (target.architecture == "riscv64")
+    return {"riscv64-unknown-none-elf", "generic-rv64", "+m,+f,+d,+c"};
+  const auto switched_on = [](const std::string& name) { return "+" + name; };
+  return {target.architecture + "-unknown-linux-gnu", target.is_x86() ? "x86-64" : "generic",
+          join(target.features | std::views::transform(switched_on), ",")};
+}
+
+std::size_t loaded_bytes_of(std::string_view object) {
+  const Buffer bytes(LLVMCreateMemoryBufferWithMemoryRange(object.data(), object.size(), "", 0));
+  char* message = nullptr;
+  const Owned<LLVMBinaryRef, LLVMDisposeBinary> file(
+      LLVMCreateBinary(bytes.get(), nullptr, &message));
+  require_of_llvm(file ? 0 : 1, message);
+  const Owned<LLVMSectionIteratorRef, LLVMDisposeSectionIterator> section(
+      LLVMObjectFileCopySectionIterator(file.get()));
+  std::size_t total = 0;
+  for (; LLVMObjectFileIsSectionIteratorAtEnd(file.get(), section.get()) == 0;
+       LLVMMoveToNextSection(section.get())) {
+    const char* own = LLVMGetSectionName(section.get());
+    const std::string_view name = own == nullptr ? "" : own;
+    if (name.starts_with(".text") || name.contains("rodata"))
+      total += LLVMGetSectionSize(section.get());
+  }
+  return total;
+}
+
 /// One module of LLVM IR, on its way to machine code.
 class LlvmModule {
  public:
   LlvmModule(const std::string& text, const CpuTarget& target) : context_(LLVMContextCreate()) {
-    const std::string triple = target.architecture + "-unknown-linux-gnu";
-    const std::string features = join(
-        target.features | std::views::transform([](const std::string& name) { return "+" + name; }),
-        ",");
+    const auto [triple, name, features, relocation] = processor_for(target);
+    LLVMContextSetDiagnosticHandler(context_.get(), take_diagnostic, this);
     char* message = nullptr;
     LLVMTargetRef architecture = nullptr;
     require_of_llvm(LLVMGetTargetFromTriple(triple.c_str(), &architecture, &message), message);
-    machine_.reset(LLVMCreateTargetMachine(
-        architecture, triple.c_str(), target.is_x86() ? "x86-64" : "generic", features.c_str(),
-        LLVMCodeGenLevelDefault, LLVMRelocPIC, LLVMCodeModelSmall));
+    machine_.reset(LLVMCreateTargetMachine(architecture, triple.c_str(), name, features.c_str(),
+                                           LLVMCodeGenLevelDefault, relocation,
+                                           LLVMCodeModelSmall));
 
     const Buffer source(
         LLVMCreateMemoryBufferWithMemoryRange(text.c_str(), text.size(), "pjrun", 1));
@@ -89,19 +131,34 @@ class LlvmModule {
     LLVMSetVisibility(global, LLVMHiddenVisibility);
   }
 
-  std::string emit(LLVMCodeGenFileType kind) && {
+  /// Call it once.
+  std::string emit(LLVMCodeGenFileType kind) {
     char* message = nullptr;
     LLVMMemoryBufferRef output = nullptr;
     require_of_llvm(
         LLVMTargetMachineEmitToMemoryBuffer(machine_.get(), module_.get(), kind, &message, &output),
         message);
     const Buffer owned(output);
+    require_of_llvm(error_ == nullptr ? 0 : 1, error_);
     return {LLVMGetBufferStart(output), LLVMGetBufferSize(output)};
   }
 
- private:
-  using Buffer = Owned<LLVMMemoryBufferRef, LLVMDisposeMemoryBuffer>;
+  const Frames& frames() const { return frames_; }
 
+ private:
+  /// Each function asks to be warned of its frame's size, however small.
+  static void take_diagnostic(LLVMDiagnosticInfoRef diagnostic, void* self) {
+    auto& module = *static_cast<LlvmModule*>(self);
+    if (const auto* frame =
+            llvm::dyn_cast<llvm::DiagnosticInfoStackSize>(llvm::unwrap(diagnostic))) {
+      module.frames_[frame->getFunction().getName().str()] = frame->getStackSize();
+    } else if (LLVMGetDiagInfoSeverity(diagnostic) == LLVMDSError && module.error_ == nullptr) {
+      module.error_ = LLVMGetDiagInfoDescription(diagnostic);
+    }
+  }
+
+  Frames frames_;
+  char* error_ = nullptr;
   Owned<LLVMContextRef, LLVMContextDispose> context_;
   Owned<LLVMTargetMachineRef, LLVMDisposeTargetMachine> machine_;
   Owned<LLVMModuleRef, LLVMDisposeModule> module_;
@@ -132,8 +189,8 @@ std::vector<Functions> divide(const std::vector<lir::Function>& functions) {
 
 }  // namespace
 
-std::vector<std::string> make_objects(const codegen::LoweredProgram& program,
-                                      const CpuTarget& target, const Observer& observer) {
+MachineCode make_machine_code(const codegen::LoweredProgram& program, const CpuTarget& target,
+                              const Observer& observer) {
   [[maybe_unused]] static const bool is_started = (start_llvm(), true);
   const auto addresses =
       program.functions |
@@ -149,21 +206,31 @@ std::vector<std::string> make_objects(const codegen::LoweredProgram& program,
     observer(std::format("module{}.s", i), LlvmModule(text_of(i), target).emit(LLVMAssemblyFile));
   }
 
-  std::vector<std::string> objects(modules.size());
+  MachineCode code = {std::vector<std::string>(modules.size())};
+  std::vector<Frames> frames(modules.size());
   std::atomic<std::size_t> next = 0;
   const auto compile_some = [&] {
     for (std::size_t i = next++; i < modules.size(); i = next++) {
       LlvmModule module(text_of(i), target);
       if (target.is_self_contained)
         module.add_constants(target.constants_name(), program.constants);
-      objects[i] = std::move(module).emit(LLVMObjectFile);
+      code.objects[i] = module.emit(LLVMObjectFile);
+      frames[i] = module.frames();
     }
   };
   std::vector<std::future<void>> helpers(std::min<std::size_t>(usable_cores(), modules.size()) - 1);
   for (std::future<void>& helper : helpers) helper = std::async(std::launch::async, compile_some);
   compile_some();
   for (std::future<void>& helper : helpers) helper.get();
-  return objects;
+
+  for (const std::string& object : code.objects) code.code_bytes += loaded_bytes_of(object);
+  for (Frames& others : frames | std::views::drop(1)) frames[0].merge(others);
+  // LLVM does not count realigning the stack, or x86-64's return address and red zone.
+  const std::size_t uncounted = target.has_vectors() ? 256 : 32;
+  code.stack_bytes = stack_bytes_of(program.functions, [&](const lir::Function& function) {
+    return frames[0][function.name] + uncounted;
+  });
+  return code;
 }
 
 }  // namespace pjrun::compiler

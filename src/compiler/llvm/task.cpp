@@ -17,16 +17,15 @@ Message serve_direct_compile(const Message& request) {
     };
   }
   bytecode::Module module = bytecode::read_module(request.at(0));
-  const codegen::LoweredProgram program = lower_module(module, target, observer);
-  const std::vector<std::string> objects = make_objects(program, target, observer);
-  reply[0] =
-      write_plan({.objects = {objects.begin(), objects.end()},
-                  .entry_name = target.entry_name,
-                  .constants = target.is_self_contained ? std::string_view() : program.constants,
-                  .workspace_bytes = static_cast<std::size_t>(program.workspace_bytes),
-                  .thread_workspaces = program.thread_workspaces,
-                  .call_depth = call_depth_of(program.functions),
-                  .call_sites = program.call_sites});
+  codegen::LoweredProgram program = lower_module(module, target, observer);
+  const MachineCode code = make_machine_code(program, target, observer);
+  Plan& plan = program.plan;
+  plan.objects = {code.objects.begin(), code.objects.end()};
+  plan.entry_name = target.entry_name;
+  if (!target.is_self_contained) plan.constants = program.constants;
+  plan.stack_bytes = code.stack_bytes;
+  plan.code_bytes = code.code_bytes;
+  reply[0] = write_plan(plan);
   return reply;
 }
 

@@ -39,6 +39,7 @@ class Rebuilder {
   }
 
   Values copy_op(const Op& old) {
+    builder_.origin = old.origin;
     if (old.opcode == Opcode::loop) return copy_loop(old);
     if (old.opcode == Opcode::branch) return copy_branch(old);
     Op op = old;

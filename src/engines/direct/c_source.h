@@ -15,8 +15,9 @@ struct CSource {
   std::string object;
 };
 
-/// A self-contained plan that makes no custom call, as a function NAME_run that takes `inputs`.
+/// A self-contained plan that makes no custom call, as a function NAME_run that takes `inputs`, one
+/// by one or in a struct.
 CSource to_c(const Plan& plan, const CpuTarget& target, const Program& program,
-             std::span<const std::size_t> inputs, const std::string& name);
+             std::span<const std::size_t> inputs, const std::string& name, bool has_structs);
 
 }  // namespace pjrun::direct

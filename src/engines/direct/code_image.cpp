@@ -6,7 +6,6 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <numeric>
 #include <optional>
 #include <ranges>
 
@@ -19,9 +18,6 @@
 
 namespace pjrun::direct {
 namespace {
-
-// For the caller's own frames, and those of sorts and the C library's functions.
-constexpr std::size_t host_stack_bytes = 8192;
 
 /// An object, and where each of its sections is in the image. Some are not loaded.
 struct PlacedObject {
@@ -49,6 +45,18 @@ struct PlacedObject {
     if (symbol.st_shndx >= offsets.size() || !offsets[symbol.st_shndx]) return std::nullopt;
     part_of(elf.contents(elf.sections[symbol.st_shndx]), symbol.st_value, symbol.st_size);
     return *offsets[symbol.st_shndx] + symbol.st_value;
+  }
+
+  /// The file, with each section's address filled in.
+  std::string as_loaded_at(const std::byte* base) const {
+    std::string bytes(elf.bytes);
+    for (const auto& [i, offset] : std::views::enumerate(offsets)) {
+      if (!offset) continue;
+      Elf64_Shdr section = elf.sections[i];
+      section.sh_addr = reinterpret_cast<std::uintptr_t>(base + *offset);
+      copy_bytes(&bytes[elf.header.e_shoff + i * sizeof section], &section, sizeof section);
+    }
+    return bytes;
   }
 
   /// `named` has the offsets of all the functions, and of the jumps to imports.
@@ -105,11 +113,8 @@ CodeImage::CodeImage(std::span<const std::string_view> object_bytes) {
       const std::optional<std::size_t> offset = object.offset_of(symbol);
       if (!offset || ELF64_ST_TYPE(symbol.st_info) != STT_FUNC) continue;
       functions_.emplace(object.elf.name(symbol), *offset);
-      frames_.push_back(frame_size(object.elf.contents(object.elf.sections[symbol.st_shndx])
-                                       .substr(symbol.st_value, symbol.st_size)));
     }
   }
-  std::ranges::sort(frames_, std::greater());
 
   std::size_t size = round_up(code_size_);
   std::vector<std::pair<std::size_t, const void*>> jumps;
@@ -132,6 +137,8 @@ CodeImage::CodeImage(std::span<const std::string_view> object_bytes) {
   __builtin___clear_cache(code, code + data_start);
   protect(memory_.data(), data_start, PROT_READ | PROT_EXEC);
   protect(memory_.data() + data_start, size - data_start, PROT_READ);
+  for (const PlacedObject& object : objects)
+    for_debugger_.emplace_back(object.as_loaded_at(memory_.data()));
   if (environment_variable("PJRUN_PERF_MAP")) {
     std::string lines;
     for (const PlacedObject& object : objects) {
@@ -149,11 +156,6 @@ CodeImage::CodeImage(std::span<const std::string_view> object_bytes) {
 const void* CodeImage::find(std::string_view function) const {
   const auto entry = functions_.find(function);
   return entry == functions_.end() ? nullptr : memory_.data() + entry->second;
-}
-
-std::size_t CodeImage::stack_size(std::size_t call_depth) const {
-  return std::ranges::fold_left(frames_ | std::views::take(std::min(call_depth, frames_.size())),
-                                host_stack_bytes, std::plus());
 }
 
 }  // namespace pjrun::direct

@@ -2,12 +2,14 @@
 
 #include <cstddef>
 #include <functional>
+#include <list>
 #include <map>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "engines/direct/debugger.h"
 #include "support/memory.h"
 
 namespace pjrun::direct {
@@ -22,16 +24,13 @@ class CodeImage {
   const void* find(std::string_view function) const;
 
   std::size_t code_size() const noexcept { return code_size_; }
-  /// An upper bound, if no more than `call_depth` of its functions are ever on the stack.
-  std::size_t stack_size(std::size_t call_depth) const;
 
  private:
   Mapping memory_;
   /// Their offsets in the memory.
   std::map<std::string, std::size_t, std::less<>> functions_;
-  /// The largest first.
-  std::vector<std::size_t> frames_;
   std::size_t code_size_ = 0;
+  std::list<DebuggerEntry> for_debugger_;
 };
 
 }  // namespace pjrun::direct

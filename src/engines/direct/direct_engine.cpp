@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engines/direct/code_image.h"
+#include "engines/direct/hazards.h"
 #include "engines/direct/run_context.h"
 #include "kernels/matmul.h"
 #include "support/fail.h"
@@ -11,6 +12,8 @@
 namespace pjrun::direct {
 namespace {
 
+// For the caller's own frames, and those of sorts and the C library's functions.
+constexpr std::size_t host_stack_bytes = 8192;
 // Several times the most that any of OpenBLAS's routines was measured to take on one thread.
 constexpr std::size_t lapack_stack_bytes = std::size_t{256} << 10;
 
@@ -29,9 +32,12 @@ class DirectExecutable final : public engine::HostExecutable {
         constants_(allocate_aligned(plan.constants.size())),
         workspace_bytes_(plan.workspace_bytes),
         thread_workspaces_(plan.thread_workspaces),
-        threads_(threads) {
+        threads_(threads),
+        is_cancellable_(plan.is_cancellable),
+        steps_(plan.steps) {
     if (entry_ == nullptr) reject("the direct engine's plan has no entry function");
     copy_bytes(constants_.get(), plan.constants.data(), plan.constants.size());
+    if (!steps_.empty() && plan.constants.empty()) reject("the direct engine's plan is damaged");
     // This finds a missing handler or library at the load.
     static_cast<void>(HostCalls(call_sites_, threads));
 
@@ -41,9 +47,10 @@ class DirectExecutable final : public engine::HostExecutable {
              .constant_bytes = plan.constants.size(),
              .scratch_bytes = scratch_bytes_of(plan, threads),
              .total_bytes = bytes_needed(plan, interface, threads),
-             .stack_bytes = image_.stack_size(plan.call_depth) +
+             .stack_bytes = plan.stack_bytes + host_stack_bytes +
                             (has_matmul ? kernels::matmul_stack_bytes : 0) +
-                            (std::ranges::any_of(call_sites_, is_lapack) ? lapack_stack_bytes : 0)};
+                            (std::ranges::any_of(call_sites_, is_lapack) ? lapack_stack_bytes : 0),
+             .hazards = hazards_of(plan, threads)};
   }
 
   ExecutableInfo describe() const override { return info_; }
@@ -59,7 +66,7 @@ class DirectExecutable final : public engine::HostExecutable {
         : code_(code),
           arrays_(memory.arguments.begin(), memory.arguments.end()),
           workspace_(allocate_zeroed(code.workspace_bytes_)),
-          context_{code.threads_, HostCalls(code.call_sites_, code.threads_)} {
+          context_{false, code.threads_, HostCalls(code.call_sites_, code.threads_)} {
       arrays_.append_range(memory.results);
       context_.thread_workspaces.resize(code.thread_workspaces_.count_for(code.threads_));
       for (AlignedBytes& own : context_.thread_workspaces)
@@ -77,6 +84,20 @@ class DirectExecutable final : public engine::HostExecutable {
         code_.entry_(arrays_.data(), workspace_.get(), code_.constants_.get(), &context_);
       };
       code_.call_sites_.empty() ? enter() : context_.host_calls.run(enter);
+      if (context_.is_cancelled.load(std::memory_order_relaxed)) [[unlikely]] {
+        context_.is_cancelled = false;
+        fail(ErrorCode::cancelled, "the run was cancelled");
+      }
+    }
+
+    bool cancel() noexcept override {
+      if (code_.is_cancellable_) context_.is_cancelled = true;
+      return code_.is_cancellable_;
+    }
+
+    engine::StepMarks step_marks() const override {
+      if (code_.steps_.empty()) return {};
+      return {reinterpret_cast<const std::uint32_t*>(code_.constants_.get()), code_.steps_};
     }
 
    private:
@@ -93,6 +114,8 @@ class DirectExecutable final : public engine::HostExecutable {
   std::size_t workspace_bytes_;
   ThreadWorkspaces thread_workspaces_;
   int threads_;
+  bool is_cancellable_;
+  std::vector<StepShare> steps_;
   ExecutableInfo info_;
 };
 

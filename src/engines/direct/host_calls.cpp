@@ -89,7 +89,7 @@ void HostCalls::dispatch(std::int64_t index, void* const* buffers) noexcept {
   } catch (...) {
     failure_ = std::current_exception();
   }
-  std::longjmp(exit_, 1);  // NOLINT(cert-err52-cpp)
+  leave();
 }
 
 }  // namespace pjrun::direct

@@ -31,6 +31,8 @@ class HostCalls {
   /// Calls the handler of one site, from inside `run`. `buffers` has its operands and then its
   /// results.
   void dispatch(std::int64_t index, void* const* buffers) noexcept;
+  /// Leaves the kernels at once, from inside `run`.
+  [[noreturn]] void leave() noexcept { std::longjmp(exit_, 1); }  // NOLINT(cert-err52-cpp)
 
  private:
   struct Prepared {

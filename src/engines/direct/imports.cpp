@@ -58,6 +58,8 @@ void run_matmul(const RunContext* context, const MatmulSizes* sizes, const void*
 }
 
 void run_custom_call(RunContext* context, std::int64_t site, void* const* buffers) noexcept {
+  // A handler must not see the values of a loop that was left early.
+  if (context->is_cancelled) context->host_calls.leave();
   context->host_calls.dispatch(site, buffers);
 }
 

@@ -53,28 +53,6 @@ void apply_relocation(const Elf64_Rela& entry, std::span<std::byte> section,
   store_unaligned(place, static_cast<Instruction>(load_unaligned<Instruction>(place) | field));
 }
 
-/// The sum of all that it subtracts from the stack pointer, directly or by way of x9.
-std::size_t frame_size(std::string_view function) {
-  // Saved registers and realignment.
-  std::size_t size = 1024;
-  for (std::size_t at = 0; at + sizeof(Instruction) <= function.size(); at += sizeof(Instruction)) {
-    const auto instruction = load_unaligned<Instruction>(function.data() + at);
-    const bool is_from_stack =
-        (instruction >> 5 & 31) == 31 || (instruction & 0x3ff) == (9 << 5 | 9);
-    if ((instruction & 0xff800000) == 0xd1000000 && is_from_stack)
-      size += (instruction >> 10 & 0xfff) << (instruction >> 22 & 1) * 12;
-  }
-  return size;
-}
-
-const std::string_view c_to_enter_float_mode = R"(  const uint64_t flush_denormals = 1 << 24;
-  uint64_t callers_mode;
-  __asm__ volatile("mrs %0, fpcr; msr fpcr, %1" : "=&r"(callers_mode) : "r"(flush_denormals) : "memory");
-)";
-const std::string_view c_to_leave_float_mode =
-    R"(  __asm__ volatile("msr fpcr, %0" : : "r"(callers_mode) : "memory");
-)";
-
 }  // namespace pjrun::direct
 
 #endif

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <atomic>
+
 #include "engines/direct/host_calls.h"
 #include "support/memory.h"
 
@@ -7,6 +9,8 @@ namespace pjrun::direct {
 
 /// What a plan's code hands back to the functions that it calls.
 struct RunContext {
+  /// The code reads this, so it comes first.
+  std::atomic<bool> is_cancelled;
   /// How many threads may share a large step.
   int threads;
   HostCalls host_calls;

@@ -5,6 +5,7 @@
 
 #include "kernels/builtins.h"
 #include "kernels/ffi/host_api.h"
+#include "plan/runtime_calls.h"
 #include "stablehlo/bytecode/xla_targets.h"
 #include "support/code_table.h"
 #include "support/fail.h"
@@ -64,6 +65,7 @@ void Handler::operator()(CustomCall::Frame& frame) const {
   try {
     body_(frame);
   } catch (const std::exception&) {
+    if (target_ == fail_if_target) throw;
     const Error error = current_error();
     fail(error.code(), "the custom call '{}' failed: {}", printable(target_), error.what());
   } catch (...) {

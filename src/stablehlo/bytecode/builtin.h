@@ -17,8 +17,11 @@ enum class BuiltinCode : std::uint64_t {
   string = 2,
   symbol = 4,
   integer = 8,
+  call_location = 10,
   file_location = 11,
+  fused_location = 12,
   name_location = 14,
+  file_range_location = 22,
 };
 inline constexpr std::uint64_t builtin_tensor_code = 13;
 

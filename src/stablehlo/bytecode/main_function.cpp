@@ -42,11 +42,14 @@ std::vector<std::pair<ValueId, ValueId>> arguments_passed_on(const Module& modul
   return {std::from_range, std::views::zip(call->operands, inner->regions[0].arguments)};
 }
 
-void read_memory_kinds(const Module& module, AttributeId list, std::vector<EntryValue>& values) {
+void read_attributes(const Module& module, AttributeId list, std::vector<EntryValue>& values) {
   const std::vector<AttributeId> dictionaries = array_value(module, list);
   for (auto&& [value, attributes] : std::views::zip(values, dictionaries)) {
-    if (const auto kind = second_for(dictionary_value(module, attributes), memory_kind_attribute))
+    const Dictionary entries = dictionary_value(module, attributes);
+    if (const auto kind = second_for(entries, memory_kind_attribute))
       value.set_memory_kind(string_value(module, *kind));
+    if (const auto name = second_for(entries, std::string_view("jax.result_info")))
+      value.name = string_value(module, *name);
   }
 }
 
@@ -116,8 +119,8 @@ EntryPoint find_main(const Module& module) {
     if (location) parameter.name = location_name(module, *location).value_or("");
   }
   for (const TypeId result : type.results) entry.results.push_back(entry_value(module, result));
-  read_memory_kinds(module, property(module, main, "arg_attrs"), entry.parameters);
-  read_memory_kinds(module, property(module, main, "res_attrs"), entry.results);
+  read_attributes(module, property(module, main, "arg_attrs"), entry.parameters);
+  read_attributes(module, property(module, main, "res_attrs"), entry.results);
   walk(module.top, [&](const Op& op) {
     if (const std::string_view target = call_target(module, op); !target.empty())
       entry.custom_calls.emplace_back(target);

@@ -21,7 +21,8 @@ void bench(const CommandLine& line) {
 
   std::vector<double> times;
   profiled(line, runtime, function, [&] { times = time_calls(call, line.seconds, line.calls); });
-  if (line.output) write_output(*line.output, named_by_place(copy_outputs(call)));
+  if (line.output)
+    write_output(*line.output, named_for_output(line, function.outputs(), copy_outputs(call)));
   const double p50 = times[times.size() / 2];
   const double p99 = times[times.size() * 99 / 100];
   const double mean = std::reduce(times.begin(), times.end()) / static_cast<double>(times.size());

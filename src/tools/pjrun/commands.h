@@ -28,6 +28,7 @@ struct CommandLine {
   bool resident = false;
 
   std::optional<std::string> output;
+  bool named = false;
   std::optional<std::string> expect;
   std::optional<double> tolerance;
 
@@ -48,6 +49,7 @@ struct CommandLine {
 
 void run(const CommandLine& line);
 void bench(const CommandLine& line);
+void profile(const CommandLine& line);
 void tune(const CommandLine& line);
 void inspect(const CommandLine& line);
 void compile(const CommandLine& line);

@@ -12,12 +12,6 @@
 namespace pjrun::cli {
 namespace {
 
-void refuse_to_replace(const std::string& model, const std::string& output) {
-  std::error_code no_such_file;
-  if (std::filesystem::equivalent(model, output, no_such_file))
-    reject("the output would replace the model; give -o another name");
-}
-
 std::vector<BundledCode> compile_with_progress(const CommandLine& line) {
   const ProgressEraser eraser;
   return make_runtime(line).compile(line.model, line.targets, *line.output, line.load);
@@ -82,6 +76,7 @@ void print_bundled_code(const std::vector<BundledCode>& pieces) {
 void compile(const CommandLine& line) {
   if (line.emit == "c") return emit_c(line);
   refuse_to_replace(line.model, *line.output);
+  if (line.load.c_structs) reject("--structs is for --emit c");
   if (!line.weights.empty())
     reject("a bundle takes its weights where it runs; only --emit c builds them in");
   const std::vector<BundledCode> pieces = compile_with_progress(line);

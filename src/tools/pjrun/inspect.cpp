@@ -24,6 +24,7 @@ Json to_json(const Leaves& leaves) {
 }
 
 Json to_json(const ExecutableInfo& code) {
+  const auto cause = [](const std::string& text) { return text.empty() ? Json() : Json(text); };
   return {{"fingerprint", or_null(code.fingerprint)},
           {"code_bytes", or_null(code.code_bytes)},
           {"constant_bytes", or_null(code.constant_bytes)},
@@ -32,7 +33,10 @@ Json to_json(const ExecutableInfo& code) {
           {"total_bytes", or_null(code.total_bytes)},
           {"stack_bytes", or_null(code.stack_bytes)},
           {"flops", or_null(code.flops)},
-          {"bytes_accessed", or_null(code.bytes_accessed)}};
+          {"bytes_accessed", or_null(code.bytes_accessed)},
+          {"allocates", cause(code.hazards.allocates)},
+          {"locks", cause(code.hazards.locks)},
+          {"runs_unbounded", cause(code.hazards.runs_unbounded)}};
 }
 
 void print_as_json(const ProgramInfo& info, const std::optional<Function>& function,
@@ -98,6 +102,12 @@ void print_code(const Function& function) {
   if (code.flops) rows.push_back({"flops", std::format("{:.4g}", *code.flops)});
   if (code.bytes_accessed) add_size("accessed", static_cast<std::int64_t>(*code.bytes_accessed));
   if (code.fingerprint) rows.push_back({"fingerprint", *code.fingerprint});
+  const auto add_hazard = [&](const char* name, const std::string& cause) {
+    rows.push_back({name, cause.empty() ? "no" : "yes: " + cause});
+  };
+  add_hazard("can allocate", code.hazards.allocates);
+  add_hazard("can lock", code.hazards.locks);
+  add_hazard("can run unbounded", code.hazards.runs_unbounded);
   std::println("");
   print_table(rows);
 }
@@ -113,7 +123,7 @@ void inspect(const CommandLine& line) {
   } catch (const Error& failure) {
     // A model that cannot run here is still worth describing, unless the user said where or how.
     const RuntimeOptions& runtime = line.runtime;
-    if (line.load.engine != Engine::automatic || !runtime.device.empty() ||
+    if (line.load.engine != Engine::automatic || line.load.real_time || !runtime.device.empty() ||
         !runtime.plugins.empty())
       throw;
     error = failure.what();

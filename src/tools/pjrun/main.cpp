@@ -64,6 +64,7 @@ class Parser {
   void add_all_commands() {
     add_run();
     add_bench();
+    add_profile();
     add_tune();
     add_inspect();
     add_compile();
@@ -183,6 +184,9 @@ class Parser {
         ->type_name("NAME=LIBRARY:SYMBOL")
         ->allow_extra_args(false);
     command.add_flag("--vjp", line_.load.vjp_order, "Use the VJP that was exported with the model");
+    command.add_flag(
+        "--real-time", line_.load.real_time,
+        "Use one thread, and refuse a program that could allocate, lock or loop without a bound");
     command.add_flag("--onednn", line_.load.onednn, "Let the PJRT engine use oneDNN");
     command.add_flag_callback(
         "--no-cache", [&] { line_.runtime.cache.enabled = false; },
@@ -209,7 +213,8 @@ class Parser {
 
   CLI::Option* add_feedback_option(CLI::App& command) {
     return command
-        .add_option("--feed-back", line_.feedback, "Make a result the next run's argument")
+        .add_option("--feed-back", line_.feedback,
+                    "Make a result, or a subtree of them, the next run's argument")
         ->type_name("RESULT=ARGUMENT")
         ->delimiter(',')
         ->allow_extra_args(false);
@@ -220,6 +225,8 @@ class Parser {
         .add_option("-o,--output", line_.output,
                     "Write the results to an .npy, .npz or .safetensors file")
         ->type_name("FILE");
+    command.add_flag("--named", line_.named, "Write each under its name, in place of arr_N")
+        ->needs("--output");
   }
 
   void add_run() {
@@ -233,6 +240,8 @@ class Parser {
         ->check(CLI::Range(std::size_t{1}, std::size_t{1} << 60))
         ->needs(add_feedback_option(command));
     add_output_option(command);
+    command.add_flag("--check-nan", line_.load.check_nan,
+                     "Stop at the first op that makes a NaN, and name its source line");
     CLI::Option* expect =
         command.add_option("--expect", line_.expect, "Fail unless the results match this file's")
             ->type_name("FILE");
@@ -261,6 +270,22 @@ class Parser {
         ->type_name("INT")
         ->check(CLI::Range(1, 100'000'000))
         ->excludes(seconds);
+  }
+
+  void add_profile() {
+    CLI::App& command =
+        add_command("profile", "Show the time of each source line and function", profile,
+                    "step.jaxexport x.npy u.npy --trace step.json",
+                    input_help + std::string("\nArguments with no INPUT get seeded values."));
+    add_model_options(command);
+    add_input_options(command);
+    command.remove_option(command.get_option("--profile"));
+    add_fold_option(command);
+    add_feedback_option(command);
+    command.add_option("--seconds", line_.seconds, "How long to run")
+        ->check(CLI::Range(0.0, 86400.0));
+    command.add_option("-o,--trace", line_.output, "Write a trace that Perfetto opens")
+        ->type_name("FILE.json");
   }
 
   void add_tune() {
@@ -294,12 +319,17 @@ class Parser {
     add_weights_option(command);
     command
         .add_option("--target", line_.targets,
-                    "cpu (the default), cpu:native, or a GPU topology such as h100:1x1x8")
+                    "cpu (the default), cpu:native, x86_64, aarch64, a GPU topology such as "
+                    "h100:1x1x8, or with --emit c also cortex-m7 or riscv64")
         ->allow_extra_args(false);
     command
         .add_option("--emit", line_.emit,
                     "c writes an object file and a header, named after the output")
         ->check(CLI::IsMember({"bundle", "c"}));
+    command.add_flag("--structs", line_.load.c_structs,
+                     "With --emit c, pass nested structs in place of a parameter for each array");
+    command.add_flag("--cancellable", line_.load.cancellable,
+                     "Let another thread cancel its loops");
     command.add_option("-o,--output", line_.output, "The file to write")
         ->type_name("FILE")
         ->required();

@@ -3,6 +3,7 @@
 #include "array/array_format.h"
 #include "pjrun/custom_call.h"
 #include "runtime/arguments.h"
+#include "runtime/feedback.h"
 #include "runtime/function_state.h"
 #include "stablehlo/shapes/solve.h"
 #include "support/fail.h"
@@ -65,10 +66,15 @@ std::vector<Feedback> read_feedback(const CommandLine& line, const Signature& si
     const std::vector<std::string_view> names = split(word, "=");
     if (names.size() != 2)
       reject("--feed-back takes RESULT=ARGUMENT, and was given '{}'", printable(word));
-    pairs.push_back(while_doing("--feed-back", [&] {
-      return Feedback{index_of_named(signature.outputs, std::string(trim(names[0]))),
-                      index_of_named(signature.inputs, std::string(trim(names[1])))};
-    }));
+    const auto selector = [](std::string_view name) {
+      const std::optional<std::size_t> position = flat_position(trim(name));
+      return position ? Selector(*position) : Selector(trim(name));
+    };
+    const FedLeaves fed = while_doing("--feed-back", [&] {
+      return leaves_to_feed_back(signature, {selector(names[0]), selector(names[1])});
+    });
+    for (const auto [output, input] : std::views::zip(fed.outputs, fed.inputs))
+      pairs.push_back({output, input});
   }
   return pairs;
 }
@@ -79,10 +85,21 @@ void require_output_format(const CommandLine& line, const Signature& signature) 
               [&] { return format_for_writing(*line.output, signature.outputs.size()); });
 }
 
-std::vector<NamedArray> named_by_place(std::vector<Array> results) {
+std::vector<NamedArray> named_for_output(const CommandLine& line, const Leaves& outputs,
+                                         std::vector<Array> results) {
+  constexpr std::string_view root = "result.";
   std::vector<NamedArray> named;
-  for (Array& result : results) named.push_back({flat_name(named.size()), std::move(result)});
+  for (auto&& [output, result] : std::views::zip(outputs, results)) {
+    const std::string name = output.name.substr(output.name.starts_with(root) ? root.size() : 0);
+    named.push_back({line.named ? name : flat_name(named.size()), std::move(result)});
+  }
   return named;
+}
+
+void refuse_to_replace(const std::string& model, const std::string& output) {
+  std::error_code no_such_file;
+  if (std::filesystem::equivalent(model, output, no_such_file))
+    reject("the output would replace the model; give -o another name");
 }
 
 void profiled(const CommandLine& line, const Runtime& runtime, const Function& function,

@@ -46,13 +46,15 @@ Function load_model(const CommandLine& line, const Runtime& runtime, const Model
                     std::span<const std::optional<Argument>> arguments = {},
                     bool for_one_run = false);
 
-/// The pairs that --feed-back names, by index.
+/// The pairs of leaves that --feed-back names, by index.
 std::vector<Feedback> read_feedback(const CommandLine& line, const Signature& signature);
 
 /// Refuses an --output whose format cannot hold the results, before any work is done.
 void require_output_format(const CommandLine& line, const Signature& signature);
 /// As --output writes them.
-std::vector<NamedArray> named_by_place(std::vector<Array> results);
+std::vector<NamedArray> named_for_output(const CommandLine& line, const Leaves& outputs,
+                                         std::vector<Array> results);
+void refuse_to_replace(const std::string& model, const std::string& output);
 
 /// Runs `work`, under the profiler if --profile is given.
 void profiled(const CommandLine& line, const Runtime& runtime, const Function& function,

@@ -41,6 +41,7 @@ void print_as_json(const Function& function, std::span<const NamedArray> results
   for (const NamedArray& result : results) {
     const ArrayType& type = result.array.type();
     Json entry = {{"path", function.outputs()[list.size()].path},
+                  {"name", function.outputs()[list.size()].name},
                   {"dtype", to_string(type.element())},
                   {"shape", type.shape()}};
     if (with_values) {
@@ -124,8 +125,9 @@ void run(const CommandLine& line) {
   if (feedback.empty()) arguments.clear();
   std::vector<NamedArray> results;
   profiled(line, runtime, function, [&] {
-    results = named_by_place(feedback.empty() ? function()
-                                              : run_steps(line, function, arguments, feedback));
+    results = named_for_output(
+        line, signature.outputs,
+        feedback.empty() ? function() : run_steps(line, function, arguments, feedback));
   });
 
   if (line.output) write_output(*line.output, results);
