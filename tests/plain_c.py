@@ -11,7 +11,8 @@ from harness import export, flat_arrays, require_quiet_success, samples
 ONLY_LIBC = ["-nodefaultlibs", "-lm", "-lc"]
 BARE_METAL = [
     "-mcpu=cortex-m7", "-mfloat-abi=hard", "--specs=rdimon.specs", "-Wl,--section-start=.vectors=0",
-    "-Wl,--no-warn-rwx-segments,-z,noexecstack", pathlib.Path(__file__).with_name("system") / "cortex_m7_start.c", "-lm",
+    "-Wl,--no-warn-rwx-segments,-z,noexecstack",
+    pathlib.Path(__file__).with_name("system") / "cortex_m7_start.c", "-lm",
 ]  # fmt: skip
 # For each target: the compiler with its options, and what runs its programs.
 TOOLS = {

@@ -55,10 +55,11 @@ class Report:
         rows = [f"{x.error:8.1e}  {x.sensitivity:9.1e}  {x.verdict:15}  {x.name}" for x in worst]
         if len(rows) > MOST_ROWS:
             rows[MOST_ROWS:] = [f"and {len(rows) - MOST_ROWS} more"]
+        explains = "explains" if self.ok else "does not explain"
         return "\n".join([
             f"{'ERROR':>8}  JAX MOVES  {'VERDICT':15}  RESULT",
             *rows,
-            "Rounding explains every difference." if self.ok else "Some results differ by more than rounding explains.",
+            f"Rounding {explains} every difference.",
             f"pjrun takes {self.seconds * 1e6:.3g} us, and JAX {self.jax_seconds * 1e6:.4g} us, "
             f"which is {self.jax_seconds / self.seconds:.3g} times as long.",
         ])  # fmt: skip
@@ -122,7 +123,7 @@ def check(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Report:
         )
 
         def run_jax(arrays: list[Any]) -> Callable[[], Any]:
-            args, kwargs = treedef.unflatten(arrays)
+            args, kwargs = jax.tree.unflatten(treedef, arrays)
             return lambda: jax.block_until_ready(traced.jitted(*args, **kwargs))
 
         random = np.random.default_rng(0)

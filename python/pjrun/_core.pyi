@@ -17,7 +17,11 @@ class Error(RuntimeError):
 
 class Function:
     def try_call(
-        self, arguments: tuple[Any, ...], number_types: tuple[type | None, ...] | None, narrows: bool, /
+        self,
+        arguments: tuple[Any, ...],
+        number_types: tuple[type | None, ...] | None,
+        narrows: bool,
+        /,
     ) -> tuple[NDArray[Any], ...] | None: ...
     def call(self, arguments: tuple[NDArray[Any], ...], /) -> tuple[NDArray[Any], ...]: ...
     def free_inputs(self) -> list[int]: ...

@@ -45,7 +45,7 @@ def by_name(arrays: Arrays, prefix: str = "") -> Any:
     """Nested dictionaries become paths."""
     if not isinstance(arrays, Mapping):
         return arrays
-    flat = {}
+    flat: dict[str, NDArray[Any]] = {}
     for key, value in arrays.items():
         name = f"{prefix}{key}"
         flat |= (

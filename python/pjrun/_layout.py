@@ -106,8 +106,14 @@ class Layout:
         self.inputs = leaves_from(function.inputs())
         self.outputs = leaves_from(function.outputs())
         leaf: Any = ("leaf", [], [])
-        flat_inputs = ("tuple", [], [("tuple", [], [leaf] * len(self.inputs)), ("dict", [], [])])
-        flat_outputs = leaf if len(self.outputs) == 1 else ("tuple", [], [leaf] * len(self.outputs))
+        flat_inputs: Any = (
+            "tuple",
+            [],
+            [("tuple", [], [leaf] * len(self.inputs)), ("dict", [], [])],
+        )
+        flat_outputs: Any = (
+            leaf if len(self.outputs) == 1 else ("tuple", [], [leaf] * len(self.outputs))
+        )
         inputs, outputs = function.trees() or (flat_inputs, flat_outputs)
         self.positional, self.keyword = numbered(inputs).children
         self.build = builder_for(numbered(outputs), [leaf.name for leaf in self.outputs])

@@ -29,9 +29,14 @@ JAX_OPS = """
     shift_right_logical sign sine slice sort sqrt subtract tan tanh transpose triangular_solve while
     xor
 """
-COLLECTIVES = (
-    ["all_gather", "all_reduce", "all_to_all", "collective_permute", "partition_id", "reduce_scatter"]
-)
+COLLECTIVES = [
+    "all_gather",
+    "all_reduce",
+    "all_to_all",
+    "collective_permute",
+    "partition_id",
+    "reduce_scatter",
+]
 
 
 def fault_in(pjrun, program, engines):

@@ -103,8 +103,11 @@ def test_loading_and_calling_need_no_jax():
     script = """if True:
         import sys, pjrun
         state = {"joints": {"qpos": [3, 4], "qvel": [1, 2]}, "time": 0}
-        print(pjrun.load("model")(state, {"p": 1, "d": [0, 0]}).joints.qvel, "jax" in sys.modules)"""
-    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[-2. -2.] False\n"
+        print(pjrun.load("model")(state, {"p": 1, "d": [0, 0]}).joints.qvel)
+        print("jax" in sys.modules)"""
+    assert (
+        subprocess.check_output([sys.executable, "-c", script], text=True) == "[-2. -2.]\nFalse\n"
+    )
 
 
 @jax.tree_util.register_dataclass
@@ -179,7 +182,8 @@ def test_plain_c_takes_nested_structs(command, tmp_path):
         #include "my-model.h"
         static my_model_workspace workspace;
         int main(void) {
-          my_model_inputs in = {.state.joints = {{1, 2}, {3, 4}}, .gains = {{0.5}, {0, 1}}, .odd.x = {5}};
+          my_model_inputs in = {.state.joints = {{1, 2}, {3, 4}},
+                                .gains = {{0.5}, {0, 1}}, .odd.x = {5}};
           my_model_outputs out;
           for (int i = 0; i < 2; ++i) {
             my_model_run(&workspace, &in, &out);

@@ -26,9 +26,10 @@ def test_follows_jax_through_changes_of_shape_and_type():
     ours, theirs = pjrun.jit(scaled), jax.jit(lambda *args: scaled(*args))
     x = np.float32([1, 2, 3])
     calls = [
-        (x, 2.0), (x, 3.0), (x, 2), (x, True), (x[:2], 2.0), (x.astype(float), 0.1), (x, np.float32(2)),
-        (x.astype(jnp.bfloat16), 0.5), (x.astype(jnp.bfloat16), np.float32(0.5)), (x.astype(int), 2),
-        (jnp.array(x), jnp.array(4.0)), (x[::-1], 5.0), (x, x),
+        (x, 2.0), (x, 3.0), (x, 2), (x, True), (x[:2], 2.0), (x.astype(float), 0.1),
+        (x, np.float32(2)), (x.astype(jnp.bfloat16), 0.5),
+        (x.astype(jnp.bfloat16), np.float32(0.5)),
+        (x.astype(int), 2), (jnp.array(x), jnp.array(4.0)), (x[::-1], 5.0), (x, x),
     ]  # fmt: skip
     for args in calls:
         assert_same(ours(*args), theirs(*args))
