@@ -11,7 +11,14 @@
 
 namespace {
 
+// One register, so that all the chains fit in the processor's.
+#if defined(__AVX512F__)
 using Lanes = float __attribute__((vector_size(64)));
+#elif defined(__AVX__)
+using Lanes = float __attribute__((vector_size(32)));
+#else
+using Lanes = float __attribute__((vector_size(16)));
+#endif
 
 constexpr std::size_t chain_count = 12;
 constexpr std::size_t round_count = 20'000'000;

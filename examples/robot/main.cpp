@@ -8,7 +8,7 @@ int main() {  // NOLINT(bugprone-exception-escape): the default handler prints t
   step.set_inputs(pjrun::read_arrays("humanoid.npz"));
   step.feed_back({.output = "result", .input = "data"});
   const std::span<const float> qpos = step.output<float>("qpos");
-  for (int count = 1; count <= 400; ++count) {
+  for (int count = 1; count <= 240; ++count) {
     step.run();
     if (count % 20 == 0) std::println("step {}: the torso is {:.4f} m high", count, qpos[2]);
   }

@@ -27,7 +27,7 @@ constexpr std::string_view cpu_targets =
 /// The processor that a target names, or "native" for this very one. Nothing for a GPU's.
 std::optional<std::string> processor_of(std::string_view target) {
   const std::string name = lowercase(target);
-  const std::string own = name.starts_with("cpu:") ? name.substr(4) : name;
+  std::string own = name.starts_with("cpu:") ? name.substr(4) : name;
   if (name == "cpu") return std::string(processor_name);
   if (is_listed("x86_64 x86-64 x86-64-v3 amd64", own)) return "x86_64";
   if (is_listed("aarch64 arm64", own)) return "aarch64";

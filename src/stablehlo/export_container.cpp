@@ -26,6 +26,7 @@ using Values = Vector<flatbuffers::Offset<jax_export::Value>>;
 constexpr unsigned max_tree_depth = 256;
 constexpr unsigned max_tables = 1'000'000;
 constexpr std::size_t max_path_length = 4096;
+constexpr std::size_t max_key_bytes = std::size_t{64} << 20;
 constexpr int oldest_calling_convention = 9;
 constexpr int newest_calling_convention = 10;
 
@@ -123,13 +124,20 @@ std::vector<std::string> custom_keys(const TreeNode& node) {
   return list.get<std::vector<std::string>>();
 }
 
-Pytree tree_of(const TreeNode& node) {
+/// Nodes may share their keys, so `key_bytes` counts those of the whole tree.
+Pytree tree_of(const TreeNode& node, std::size_t& key_bytes) {
   Pytree tree = {.kind = static_cast<Pytree::Kind>(node.kind()), .keys = custom_keys(node)};
   if (tree.kind > Pytree::Kind::custom) tree.kind = Pytree::Kind::custom;
+  const auto count = [&](std::size_t bytes) {
+    key_bytes += bytes;
+    if (key_bytes > max_key_bytes)
+      reject("its pytrees' keys are over {}", format_bytes(max_key_bytes));
+  };
+  for (const std::string& key : tree.keys) count(key.size() + 1);
   for (std::size_t i = 0; i < size_of(node.keys()); ++i)
-    tree.keys.push_back(node.keys()->Get(i)->str());
+    count(tree.keys.emplace_back(node.keys()->Get(i)->str()).size() + 1);
   for (std::size_t i = 0; i < size_of(node.children()); ++i)
-    tree.children.push_back(tree_of(*node.children()->Get(i)));
+    tree.children.push_back(tree_of(*node.children()->Get(i), key_bytes));
   if (tree.keys.size() != tree.children.size()) tree.keys.clear();
   return tree;
 }
@@ -237,7 +245,9 @@ ExportContainer read_export(const SharedBytes& bytes, int vjp_order) {
   require_supported(container);
 
   const Values* distinct = container.distinct_values();
-  Pytrees trees = {tree_of(*container.input_tree()), tree_of(*container.output_tree())};
+  std::size_t key_bytes = 0;
+  Pytrees trees = {tree_of(*container.input_tree(), key_bytes),
+                   tree_of(*container.output_tree(), key_bytes)};
   std::vector<Leaf> outputs =
       unnamed_leaves(container.outputs(), container.output_value_indices(), distinct);
   Checks checks = take_checks(trees.outputs, outputs);

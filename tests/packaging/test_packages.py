@@ -5,6 +5,7 @@ import pathlib
 import shutil
 import subprocess
 import sys
+import sysconfig
 
 import pytest
 from harness import BUILD
@@ -124,5 +125,9 @@ def test_fetch_content_and_the_wheel(tmp_path, monkeypatch):
     assert run("venv/bin/python", "-c", script, FIXTURES / "dense.jaxexport").startswith(
         f"direct {tmp_path}"
     )
+    # JAX is borrowed from the tests' own environment.
+    script = "import pjrun; print(pjrun.jit(lambda x: x + 1)(2), pjrun.__file__)"
+    with_jax = os.environ | {"PYTHONPATH": sysconfig.get_path("purelib")}
+    assert run("venv/bin/python", "-c", script, env=with_jax).startswith(f"3 {tmp_path}")
     assert f"libhwloc.so.15 => {tmp_path}" in run("ldd", "venv/bin/pjrun")
     check_consumer(f"-DCMAKE_PREFIX_PATH={tmp_path}/venv")

@@ -42,7 +42,7 @@ def test_the_humanoid_falls_as_in_mujoco(tmp_path, monkeypatch, capsys):
 
     model = script.mujoco.MjModel.from_xml_path(str(script.scene))
     data = script.mujoco.MjData(model)
-    for height in heights[:3]:
+    for height in heights:
         script.mujoco.mj_step(model, data, 20)
         assert height == pytest.approx(data.qpos[2], abs=5e-3)
     assert heights[-1] < heights[0] / 2

@@ -152,7 +152,7 @@ TEST_F(DirectEngine, DumpsEachStepEvenIfTheCodeIsCached) {
   Runtime().load(model("dense"));
   Runtime().load(model("dense"), {.dump_directory = folder / "dump"});
   EXPECT_THAT(read_file(folder / "dump/00-import.txt"), HasSubstr("dot"));
-  EXPECT_THAT(read_file(folder / "dump/10-plan_buffers.txt"), HasSubstr("at result 0"));
+  EXPECT_THAT(read_file(folder / "dump/11-plan_buffers.txt"), HasSubstr("at result 0"));
   EXPECT_THAT(read_file(folder / "dump/module0.ll"), HasSubstr("define"));
   EXPECT_THAT(read_file(folder / "dump/module0.s"), HasSubstr("ret"));
 }

@@ -1,6 +1,7 @@
 #include "kernels/matmul.h"
 
 #include <random>
+#include <ranges>
 
 #include "array/small_float.h"
 #include "helpers/helpers.h"

@@ -71,9 +71,11 @@ std::string CStructs::type_for(const std::string& name, std::span<Member> member
     std::string own = member_name(group[0].keys[depth]);
     while (!taken.insert(own).second) own += std::format("_{}", taken.size());
     for (const Member& member : group) *member.access += (depth == 0 ? "" : ".") + own;
-    body += std::format("  {};\n", is_group(group[0])
-                                       ? type_for(name + "_" + own, group, depth + 1) + " " + own
-                                       : c_declaration(group[0].leaf->type, own));
+    body += std::format(
+        "  {};\n",
+        is_group(group[0])
+            ? std::format("{} {}", type_for(std::format("{}_{}", name, own), group, depth + 1), own)
+            : c_declaration(group[0].leaf->type, own));
   }
   if (body.empty()) body = "  char unused;\n";
   // The suffix keeps the name from a member's, which would hide it in C++.

@@ -273,8 +273,12 @@ class Parser {
   }
 
   void add_profile() {
+    const auto with_marks = [](CommandLine line) {
+      line.load.profile_lines = true;
+      profile(line);
+    };
     CLI::App& command =
-        add_command("profile", "Show the time of each source line and function", profile,
+        add_command("profile", "Show the time of each source line and function", with_marks,
                     "step.jaxexport x.npy u.npy --trace step.json",
                     input_help + std::string("\nArguments with no INPUT get seeded values."));
     add_model_options(command);

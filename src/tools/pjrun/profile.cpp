@@ -49,9 +49,7 @@ void print_shares(std::span<const LineShare> shares, double call_us, bool has_li
 
 }  // namespace
 
-void profile(const CommandLine& given) {
-  CommandLine line = given;
-  line.load.profile_lines = true;
+void profile(const CommandLine& line) {
   if (line.output) refuse_to_replace(line.model, *line.output);
   const Model model = read_model(line);
   const Signature& signature = model.program.info().signature;
