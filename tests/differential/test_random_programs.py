@@ -99,8 +99,9 @@ def test_shrinking_leaves_only_the_guilty_step():
     def fails(program):
         return "reduce_window" in ops_of(program)
 
-    programs = (random_program(seed) for seed in range(100))
+    # A step inside a loop or a branch would stay there.
+    programs = (p for p in map(random_program, range(500)) if not any(s.blocks for s in p.steps))
     program = next(p for p in programs if p.form == "export" and len(ops_of(p)) > 100 and fails(p))
     smallest = shrink(program, fails)
     assert fails(smallest)
-    assert len(ops_of(smallest)) < len(ops_of(program)) / 4
+    assert len(ops_of(smallest)) < 20
