@@ -67,6 +67,25 @@ static void feeds_back_with_a_weight(const pjrun_runtime* runtime) {
   pjrun_call_free(call);
 }
 
+static void cancels_the_next_run(const pjrun_runtime* runtime) {
+  pjrun_function* integrate = NULL;
+  CHECK(gives(
+      pjrun_load_with_flags(runtime, "integrate.jaxexport", PJRUN_ENGINE_AUTO, 64, &integrate),
+      PJRUN_INVALID_ARGUMENT, "no such flag"));
+  OK(pjrun_load_with_flags(runtime, "integrate.jaxexport", PJRUN_ENGINE_AUTO,
+                           PJRUN_LOAD_CANCELLABLE, &integrate));
+  pjrun_call* call = NULL;
+  OK(pjrun_call_create(integrate, &call));
+  OK(pjrun_call_set_inputs(call, "integrate.inputs.npz"));
+  CHECK(gives(pjrun_call_feed_back_paths(call, "result", "absent"), PJRUN_NOT_FOUND, "absent"));
+  OK(pjrun_call_feed_back_paths(call, "result", "state"));
+  OK(pjrun_call_cancel(call));
+  CHECK(gives(pjrun_call_run(call), PJRUN_CANCELLED, "cancel"));
+  OK(pjrun_call_run(call));
+  pjrun_call_free(call);
+  pjrun_function_free(integrate);
+}
+
 static void fixes_symbolic_shapes(const pjrun_runtime* runtime) {
   pjrun_function* symbolic = NULL;
   pjrun_function* fixed = NULL;
@@ -115,10 +134,11 @@ int main(int argc, char** argv) {
   pjrun_runtime* runtime = NULL;
   OK(pjrun_runtime_create(&options, &runtime));
   feeds_back_with_a_weight(runtime);
+  cancels_the_next_run(runtime);
   fixes_symbolic_shapes(runtime);
   folds_and_maps_weights(runtime);
   refuses_bad_input(runtime);
   pjrun_runtime_free(runtime);
-  CHECK(choices == 4);
+  CHECK(choices == 5);
   return 0;
 }
